@@ -13,15 +13,16 @@ FILES ?= $(C_FILES)
 
 passed = @mkdir -p $(@D) && touch $@
 
-.PHONY: format lint lint-format lint-checkpatch lint-shell lint-js lint-go lint-user lint-module
+.PHONY: format lint lint-format lint-checkpatch lint-layers lint-shell lint-js lint-go lint-user \
+	lint-module
 format:
 	$(Q)clang-format -i $(FILES)
 
 lint:
 	@$(INSTALL) $(BUILD_PACKAGES) $(OPTIONAL_PACKAGES) gcc-aarch64-linux-gnu kmod perl \
 		clang-format clang-tidy shellcheck sparse nodejs node-typescript golang-go
-	+@$(SUBMAKE) --keep-going --output-sync lint-format lint-checkpatch lint-shell lint-js \
-		lint-go lint-user lint-module
+	+@$(SUBMAKE) --keep-going --output-sync lint-format lint-checkpatch lint-layers lint-shell \
+		lint-js lint-go lint-user lint-module
 
 lint-format: $(C_FILES:%=$(LINT)/%.format)
 $(LINT)/%.format: % .clang-format
@@ -44,6 +45,9 @@ KERNEL_ONLY_RULES := $(KERNEL_ONLY_RULES),LINE_SPACING,NEW_TYPEDEFS
 # lists of functions with macros, or declare what only the linker or a foreign library has.
 RULES_NOT_FOR_TESTS := ,SPLIT_STRING,QUOTED_WHITESPACE_BEFORE_NEWLINE,MISSING_SPACE,AVOID_EXTERNS
 RULES_NOT_FOR_TESTS := $(RULES_NOT_FOR_TESTS),COMPLEX_MACRO,MACRO_WITH_FLOW_CONTROL
+
+lint-layers:
+	$(Q)awk -f selftests/layers.awk docs/architecture.md $(filter-out selftests/%,$(C_FILES))
 
 lint-shell:
 	$(Q)shellcheck --external-sources $(SCRIPTS)
