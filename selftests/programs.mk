@@ -11,7 +11,7 @@ ARCH := $(subst aarch64,arm64,$(shell uname -m))
 endif
 
 # T=name picks name_test, with or without its suffixes.
-T_PATTERNS := $(foreach suffix,_test _x86_test _arm64_test _counted_test _alone_test _slow_test, \
+T_PATTERNS := $(foreach suffix,_test _x86_test _arm64_test _counted_test _alone_test, \
 	$(addsuffix $(suffix),$(T))) $(T)
 tests_in = $(filter $(if $(T),$(T_PATTERNS),%),$(basename $(notdir $(wildcard $(1)/*_test.c))))
 FOREIGN_TESTS := $(if $(filter arm64,$(ARCH)),%_x86_test,%_arm64_test %_counted_test %_alone_test)
