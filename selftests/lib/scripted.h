@@ -10,8 +10,6 @@
 #include "lib/vm_host.h"
 #include "trace/printer.h"
 
-#define SCRIPTED_VFS_READ 0xffffffff81000100
-
 struct scripted_open {
 	uint64_t common;
 	int64_t fd; /* declared as an int */

@@ -14,7 +14,6 @@
 #define PERFDATA_PIPE_HEADER_SIZE 16
 #define PERFDATA_FILE_HEADER_SIZE 104
 #define PERFDATA_RECORD_HEADER_SIZE 8
-#define PERFDATA_MAX_RECORD 65536
 
 /* Records that perf adds to the kernel's, and the kernel's newest. */
 enum perfdata_record_type {

@@ -22,7 +22,7 @@ void spread_add(struct spread *spread, uint32_t rank, uint64_t weight)
 	spread->sum += weight;
 }
 
-void spread_finish(struct spread *spread, size_t ranks)
+static void spread_finish(struct spread *spread, size_t ranks)
 {
 	if (spread->ranks < ranks)
 		spread->min = 0;

@@ -27,9 +27,8 @@ struct balance {
 struct balance balance_find(const struct selection *selection);
 void balance_release(struct balance *balance);
 
-/* Takes each rank's weight once. The spread starts zeroed, and ends with spread_finish(). */
+/* Takes each rank's weight once. The spread starts zeroed. */
 void spread_add(struct spread *spread, uint32_t rank, uint64_t weight);
-void spread_finish(struct spread *spread, size_t ranks);
 uint64_t spread_mean(const struct spread *spread, size_t ranks);
 /* By how many percent the maximum exceeds the mean. */
 double spread_imbalance(const struct spread *spread, size_t ranks);

@@ -103,12 +103,12 @@ const struct cause *cause_of_loss(enum ksonde_loss loss)
 	return loss < ARRAY_SIZE(losses) ? &losses[loss] : &other;
 }
 
-const struct cause *cause_of_truncation(enum ksonde_stack_end end)
+static const struct cause *cause_of_truncation(enum ksonde_stack_end end)
 {
 	return end < ARRAY_SIZE(truncations) && truncations[end].key ? &truncations[end] : &other;
 }
 
-const struct cause *cause_of_unnamed(enum unnamed_cause cause)
+static const struct cause *cause_of_unnamed(enum unnamed_cause cause)
 {
 	return cause < ARRAY_SIZE(unnamed) && unnamed[cause].key ? &unnamed[cause] : &other;
 }

@@ -13,8 +13,6 @@ struct cause {
 
 /* Any number gives a cause. */
 const struct cause *cause_of_loss(enum ksonde_loss loss);
-const struct cause *cause_of_truncation(enum ksonde_stack_end end);
-const struct cause *cause_of_unnamed(enum unnamed_cause cause);
 extern const struct cause cause_missed, cause_missed_returns, cause_throttled;
 
 /* What is missing in one file for one cause. */
