@@ -3,15 +3,14 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
+
+#include "base/text.h"
 
 static char *format_message(int code, const char *format, va_list arguments)
 {
-	char *text;
-
 	errno = code;
-	return vasprintf(&text, format, arguments) < 0 ? xstrdup(format) : text;
+	return text_format(format, arguments);
 }
 
 struct error *error_new(int code, const char *format, ...)

@@ -12,6 +12,13 @@
 
 #define LONGEST_SUGGESTED 128
 
+char *text_format(const char *format, va_list arguments)
+{
+	char *text;
+
+	return vasprintf(&text, format, arguments) < 0 ? xstrdup(format) : text;
+}
+
 /* These count as printable, but reorder the text around them. */
 static bool sets_direction(wchar_t character)
 {

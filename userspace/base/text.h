@@ -3,7 +3,18 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* For a message, which is not yet safe. If it cannot be formatted, it is @format itself. */
+char *text_format(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
 /* Printable UTF-8 on one line: any other byte becomes \xNN. */
 char *text_safe(const char *bytes);

@@ -19,10 +19,9 @@ void cli_notice(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_format(format, arguments);
 	va_end(arguments);
-	safe = text_safe(text ?: format);
+	safe = text_safe(text);
 	fprintf(stderr, "ksonde: %s\n", safe);
 }
 

@@ -25,19 +25,12 @@ bool is_glob(const char *text)
 	return strpbrk(text, "*?[");
 }
 
-bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 void events_notice(struct events *events, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) >= 0)
-		*vector_add(&events->notices) = text;
+	*vector_add(&events->notices) = text_format(format, arguments);
 	va_end(arguments);
 }
 

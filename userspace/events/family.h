@@ -6,6 +6,7 @@
 #ifndef EVENTS_FAMILY_H
 #define EVENTS_FAMILY_H
 
+#include "base/text.h"
 #include "events/catalog.h"
 
 struct pmu {
@@ -26,7 +27,6 @@ struct source_request *event_add_counter(struct event *event, const struct pmu *
 void events_notice(struct events *events, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 bool is_glob(const char *text);
-bool starts_with(const char *text, const char *prefix);
 
 /* rate.c */
 void event_set_rate(struct event *event, uint32_t frequency, uint64_t period);

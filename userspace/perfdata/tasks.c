@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/text.h"
+
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 struct mapping {
@@ -189,11 +191,6 @@ static bool on_fork_or_exit(struct tasks *tasks, struct perfdata_record *record)
 	return true;
 }
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 /* From "/lib/modules/.../snd-pcm.ko.xz" or "[snd_pcm]". */
 static char *module_name(const char *path)
 {
@@ -209,7 +206,7 @@ static void map_in_kernel(struct perfdata_facts *facts, const struct mapping *ma
 {
 	const char *path = mapping->file.path;
 
-	if (has_prefix(path, KERNEL_NAME)) {
+	if (starts_with(path, KERNEL_NAME)) {
 		free(facts->kernel_anchor);
 		facts->kernel_anchor = xstrdup(path + strlen(KERNEL_NAME));
 		facts->kernel_anchor_address = mapping->offset;
@@ -246,8 +243,8 @@ static uint32_t file_id(struct tasks *tasks, const struct perfdata_file *file)
 
 	if (id)
 		return id;
-	if (!*file->path || has_prefix(file->path, "//anon") || has_prefix(file->path, "[anon") ||
-	    has_prefix(file->path, "[stack") || !strcmp(file->path, "[heap]"))
+	if (!*file->path || starts_with(file->path, "//anon") || starts_with(file->path, "[anon") ||
+	    starts_with(file->path, "[stack") || !strcmp(file->path, "[heap]"))
 		return KSONDE_FILE_ANONYMOUS;
 	id = KSONDE_FILE_FIRST + tasks->facts->files.count;
 	added = vector_add(&tasks->facts->files);

@@ -22,10 +22,9 @@ __attribute__((format(printf, 3, 4))) static void fact(const struct page *page, 
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_format(format, arguments);
 	va_end(arguments);
-	safe = text_safe(text ?: format);
+	safe = text_safe(text);
 	page_put(page, STYLE_DIM, padded);
 	page_wrap(page, LABEL_COLUMNS, STYLE_PLAIN, safe);
 }

@@ -78,11 +78,10 @@ void page_note(const struct page *page, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_format(format, arguments);
 	va_end(arguments);
 	fputc('\n', page->file);
-	page_fit(page, 0, STYLE_DIM, text ?: format);
+	page_fit(page, 0, STYLE_DIM, text);
 }
 
 void page_cut_note(const struct page *page, const struct view_options *options, size_t shown,

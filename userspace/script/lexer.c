@@ -4,17 +4,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 static struct span span_of(const struct lexer *lexer, const char *from, const char *to)
 {
 	return (struct span){ from - lexer->source->text, to - lexer->source->text };
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
 }
 
 static void skip_comment(struct lexer *lexer)
