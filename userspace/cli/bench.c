@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "bench/show.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 
 enum {
@@ -15,15 +16,13 @@ enum {
 	OPTION_LIMITS,
 	OPTION_DIR,
 	OPTION_LIST,
-	OPTION_JSON,
 };
 
 struct bench_verb {
 	struct bench_options options;
 	bench_results results;
 	bool lists;
-	bool json;
-	const char *path;
+	struct destination destination;
 };
 
 static const struct argp_option option_table[] = {
@@ -52,7 +51,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		error = bench_choose(&verb->results, "*");
 		break;
 	case ARGP_KEY_END:
-		if (verb->lists && verb->json)
+		if (verb->lists && verb->destination.json)
 			error = error_new(EINVAL, "--list has no JSON; leave out one of them");
 		break;
 	case OPTION_QUICK:
@@ -67,14 +66,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_LIST:
 		verb->lists = true;
 		break;
-	case OPTION_JSON:
-		verb->json = true;
-		break;
-	case 'o':
-		verb->path = text;
-		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return destination_parse(&verb->destination, key, text);
 	}
 	if (error)
 		exit(cli_fail(error, EXIT_USAGE));
@@ -101,14 +94,14 @@ static void show_progress(const char *row, size_t done, size_t total)
 
 static void write_results(const struct bench_verb *verb, FILE *file, bool after_signal)
 {
-	struct page page = { file, cli_terminal_width(file), cli_wants_colour(file) };
+	struct page page = destination_page(file);
 
 	/* Apart from an echoed ^C. */
 	if (after_signal && page.width)
 		fputc('\n', file);
 	if (verb->lists)
 		bench_list_text(&page, &verb->results);
-	else if (verb->json)
+	else if (verb->destination.json)
 		bench_json(file, &verb->options, &verb->results);
 	else
 		bench_text(&page, &verb->options, &verb->results);
@@ -129,7 +122,7 @@ static int run(struct bench_verb *verb)
 	struct error *error = verb->lists ? NULL : bench_check();
 	int signal = 0;
 
-	error = error ?: output_open(&output, verb->path, 0);
+	error = error ?: output_open(&output, verb->destination.path, 0);
 	if (error)
 		return cli_fail(error, EXIT_FAILURE);
 	error = verb->lists ? NULL : bench_run(&verb->options, &verb->results, &signal);

@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/target.h"
 #include "collect/probe_scope.h"
@@ -18,8 +19,7 @@
 #define TERMINAL_LIMIT 40
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_HIST,
+	OPTION_HIST = 0x100,
 	OPTION_TREE,
 	OPTION_COUNT,
 	OPTION_SORT,
@@ -41,8 +41,7 @@ struct calls_verb {
 	bool only_counts;
 	bool throttles;
 	bool has_limit;
-	bool json;
-	const char *path;
+	struct destination destination;
 	struct output output;
 };
 
@@ -156,11 +155,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		verb->has_limit = true;
 		break;
 	case OPTION_JSON:
-		verb->json = true;
-		break;
 	case 'o':
-		verb->path = text;
-		break;
+		return destination_parse(&verb->destination, key, text);
 	default:
 		return parse_limit_option(key, text, verb);
 	}
@@ -195,8 +191,7 @@ static struct error *settle(struct calls_verb *verb)
 		return error_new(
 			EINVAL,
 			"-e, --hist, --tree and --throttle need calls to be timed; leave out --count");
-	verb->target.command.stdout_to_stderr = verb->json ||
-						(verb->path && !strcmp(verb->path, "-"));
+	verb->target.command.stdout_to_stderr = destination_claims_stdout(&verb->destination);
 	if (!verb->throttles)
 		verb->timing.throttle_calls = 0;
 	if (verb->view.tree && !session->call_paths)
@@ -262,7 +257,7 @@ static struct error *choose_probes(const struct calls_verb *verb, struct events 
 static struct error *get_ready(void *context)
 {
 	struct calls_verb *verb = context;
-	struct error *error = output_open(&verb->output, verb->path, 0);
+	struct error *error = output_open(&verb->output, verb->destination.path, 0);
 
 	if (!error && !verb->target.command.argv && !verb->target.duration_ns)
 		cli_notice("%s calls; Ctrl-C stops", verb->only_counts ? "counting" : "timing");
@@ -277,10 +272,10 @@ static void tell(void *context, const char *text)
 static void write_calls(const struct calls_verb *verb, const struct calls *calls)
 {
 	FILE *file = verb->output.file;
-	struct page page = { file, cli_terminal_width(file), cli_wants_colour(file) };
+	struct page page = destination_page(file);
 	struct calls_view view = verb->view;
 
-	if (verb->json) {
+	if (verb->destination.json) {
 		CLEANUP(json_destroy_cleanup) struct json *json = json_create(file);
 
 		calls_json(json, calls, &view);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "collect/target_lookup.h"
 #include "events/catalog.h"
@@ -19,16 +20,14 @@
 #define MOST_NAME_COLUMNS 48
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_CHECK
+	OPTION_CHECK = 0x100
 };
 
 struct list_options {
 	const char *pattern;
-	const char *path;
 	id_list pids;
 	bool check;
-	bool json;
+	struct destination destination;
 };
 
 static const char *const group_titles[CATALOG_GROUPS] = {
@@ -45,21 +44,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct list_options *options = state->input;
 
-	if (key == OPTION_JSON)
-		options->json = true;
-	else if (key == OPTION_CHECK)
+	if (key == OPTION_CHECK)
 		options->check = true;
 	else if (key == 'p')
 		cli_check_option("-p",
 				 system_parse_ids(text, KSONDE_MAX_TARGET_IDS, &options->pids));
-	else if (key == 'o')
-		options->path = text;
 	else if (key == ARGP_KEY_ARG && options->pattern)
 		cli_check_option(text, error_new(EINVAL, "list takes one GLOB; put it in quotes"));
 	else if (key == ARGP_KEY_ARG)
 		options->pattern = text;
 	else
-		return ARGP_ERR_UNKNOWN;
+		return destination_parse(&options->destination, key, text);
 	return 0;
 }
 
@@ -153,7 +148,7 @@ static void print_group(const struct page *page, const struct catalog_entry *ent
 
 static void write_text(FILE *file, const event_catalog *catalog, bool is_whole)
 {
-	struct page page = { file, cli_terminal_width(file), cli_wants_colour(file) };
+	struct page page = destination_page(file);
 
 	for (size_t first = 0, end = 0; first < catalog->count; first = end) {
 		while (end < catalog->count &&
@@ -174,11 +169,11 @@ static void write_text(FILE *file, const event_catalog *catalog, bool is_whole)
 static struct error *write_catalog(const struct list_options *options, const event_catalog *catalog)
 {
 	struct output output;
-	struct error *error = output_open(&output, options->path, 0);
+	struct error *error = output_open(&output, options->destination.path, 0);
 
 	if (error)
 		return error;
-	if (options->json)
+	if (options->destination.json)
 		write_json(output.file, catalog);
 	else
 		write_text(output.file, catalog, !options->pattern);

@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "binary/store.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "profile/builder.h"
 #include "profile/functions.h"
 #include "resolve/inputs.h"
@@ -205,12 +206,11 @@ struct error *reading_write(const struct reading *reading, const struct selectio
 {
 	struct output output;
 	struct error *error = output_open(&output, reading->output, 0);
-	struct page page = { output.file };
+	struct page page;
 
 	if (error)
 		return error;
-	page.width = cli_terminal_width(output.file);
-	page.colour = cli_wants_colour(output.file);
+	page = destination_page(output.file);
 	write(reading, &page, selection);
 	return output_close(&output);
 }

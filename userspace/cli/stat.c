@@ -5,6 +5,7 @@
 
 #include "base/output.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/target.h"
 #include "collect/count.h"
@@ -16,8 +17,7 @@
 #define MAX_RUNS 1000000
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_PER_THREAD,
+	OPTION_PER_THREAD = 0x100,
 	OPTION_PER_CPU,
 	OPTION_SPLIT,
 	OPTION_WARMUP
@@ -30,8 +30,7 @@ struct stat_verb {
 	bool per_thread;
 	bool per_cpu;
 	bool split;
-	bool json;
-	const char *path;
+	struct destination destination;
 
 	struct count_observer observer;
 	struct output output;
@@ -105,14 +104,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_WARMUP:
 		cli_check_option("--warmup", parse_runs(text, 0, &verb->counting.warmups));
 		break;
-	case OPTION_JSON:
-		verb->json = true;
-		break;
-	case 'o':
-		verb->path = text;
-		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return destination_parse(&verb->destination, key, text);
 	}
 	return 0;
 }
@@ -195,12 +188,10 @@ static struct stat_verb *verb_of(struct count_observer *observer)
 static struct error *open_output(struct count_observer *observer)
 {
 	struct stat_verb *verb = verb_of(observer);
-	struct error *error = output_open(&verb->output, verb->path, 0);
-	FILE *file = verb->output.file;
+	struct error *error = output_open(&verb->output, verb->destination.path, 0);
 
 	if (!error)
-		verb->page =
-			(struct page){ file, cli_terminal_width(file), cli_wants_colour(file) };
+		verb->page = destination_page(verb->output.file);
 	return error;
 }
 
@@ -218,7 +209,7 @@ static void write_counts(struct count_observer *observer, const struct counts *c
 	bool streams = verb->counting.interval_ns;
 	FILE *file = verb->page.file;
 
-	if (verb->json) {
+	if (verb->destination.json) {
 		CLEANUP(json_destroy_cleanup)
 		struct json *json = streams ? json_create_line(file) : json_create(file);
 
@@ -273,7 +264,7 @@ int verb_stat(int argc, char **argv)
 	int status;
 
 	cli_target_parse(&stat_argp, argc, argv, &verb);
-	verb.target.command.stdout_to_stderr = verb.json || (verb.path && !strcmp(verb.path, "-"));
+	verb.target.command.stdout_to_stderr = destination_claims_stdout(&verb.destination);
 	error = check_options(&verb) ?: choose_events(&verb, &events);
 	status = error ? cli_target_misuse(&verb.target, error) : count_and_write(&verb, &events);
 	target_options_clear(&verb.target);

@@ -6,19 +6,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/status_checks.h"
 #include "report/parts.h"
 
 #define LABEL_COLUMNS 17
-
-enum {
-	OPTION_JSON = 0x100
-};
-
-struct status_options {
-	const char *path;
-	bool json;
-};
 
 static const char *const mode_names[] = {
 	[KSONDE_MODE_SAMPLE] = "sample",
@@ -41,15 +33,7 @@ static const char *const state_names[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct status_options *options = state->input;
-
-	if (key == OPTION_JSON)
-		options->json = true;
-	else if (key == 'o')
-		options->path = text;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	return destination_parse(state->input, key, text);
 }
 
 static const struct argp status_argp = {
@@ -175,7 +159,7 @@ static void print_session(const struct page *page, const struct ksonde_session_s
 
 static void write_text(FILE *file, const struct machine_status *status)
 {
-	struct page page = { file, cli_terminal_width(file), cli_wants_colour(file) };
+	struct page page = destination_page(file);
 
 	print_check(&page, &(struct status_check){ "tool", (char[]){ "release " KSONDE_RELEASE } });
 	vector_for_each(check, &status->checks)
@@ -189,16 +173,16 @@ static void write_text(FILE *file, const struct machine_status *status)
 int verb_status(int argc, char **argv)
 {
 	CLEANUP(machine_status_clear) struct machine_status status = {};
-	struct status_options options = {};
+	struct destination destination = {};
 	struct output output;
 	struct error *error;
 
-	argp_parse(&status_argp, argc, argv, 0, NULL, &options);
-	error = output_open(&output, options.path, 0);
+	argp_parse(&status_argp, argc, argv, 0, NULL, &destination);
+	error = output_open(&output, destination.path, 0);
 	if (error)
 		return cli_fail(error, EXIT_FAILURE);
 	machine_status_load(&status);
-	if (options.json)
+	if (destination.json)
 		write_json(output.file, &status);
 	else
 		write_text(output.file, &status);

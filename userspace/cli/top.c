@@ -7,6 +7,7 @@
 
 #include "base/output.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/target.h"
 #include "collect/collector.h"
@@ -156,7 +157,7 @@ static const struct argp top_argp = {
 static struct error *print_tables(struct top *top, const struct collector_summary *run)
 {
 	FILE *file = top->output.file;
-	const struct page page = { file, cli_terminal_width(file), cli_wants_colour(file) };
+	const struct page page = destination_page(file);
 	const struct view_options options = { .limit = top->limit,
 					      .order = top->shown.order == TOP_BY_TOTAL ?
 							       ORDER_TOTAL :
