@@ -16,8 +16,8 @@ struct builtin {
 
 #define ANY_NUMBER UINT8_MAX
 
-extern const struct builtin string_builtins[], memory_builtins[], map_builtins[], name_builtins[],
-	output_builtins[];
+extern const struct builtin string_builtins[], memory_builtins[], byte_builtins[], map_builtins[],
+	name_builtins[], output_builtins[];
 
 /* lower.c */
 /* Lets *@type hold a value of type @seen too, or fails with a message about @what. */
@@ -51,6 +51,9 @@ struct term *lower_dereference(struct compiler *compiler, struct term *pointer);
 struct term *lower_address_of(struct compiler *compiler, struct term *place);
 /* The value at a place; any other term as it is. */
 struct term *lower_load(struct compiler *compiler, struct term *term);
+/* The first @size bytes at a place, as a value of @type. */
+struct term *lower_read_bytes(struct compiler *compiler, const struct term *place,
+			      const struct type *type, uint32_t size);
 /* What a pointer steps by. */
 uint32_t lower_stride(struct compiler *compiler, const struct type *pointer);
 

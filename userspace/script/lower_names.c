@@ -331,8 +331,9 @@ const struct builtin name_builtins[] = {
 	{}
 };
 
-static const struct builtin *const all_builtins[] = { name_builtins, map_builtins, output_builtins,
-						      string_builtins, memory_builtins };
+static const struct builtin *const all_builtins[] = { name_builtins,   map_builtins,
+						      output_builtins, string_builtins,
+						      memory_builtins, byte_builtins };
 
 static const struct builtin *find_in(const struct builtin *builtin, const char *name)
 {
