@@ -54,7 +54,7 @@ static const struct kernel_param_ops operations = { .set = set_ceiling, .get = g
 CEILING(map_entries, 1073741824, "entries in a script's map");
 /* A hit may keep interrupts off, and has to end long before the watchdog's 10 seconds. */
 CEILING(steps, 100000000, "steps of a script for one hit");
-CEILING(string, 65536, "bytes in a string that a script reads");
+CEILING(string, 8192, "bytes in a string that a script reads");
 CEILING(script_mb, 1048576, "MiB for the maps and stacks of all scripts");
 CEILING(frames, KSONDE_MAX_FRAMES, "frames in a stack");
 CEILING(probes, KSONDE_MAX_SOURCES, "probes and other events in a session");

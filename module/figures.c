@@ -24,12 +24,17 @@ static void add_tally(struct ksonde_tally *sum, const struct ks_source *source, 
 
 void ks_source_figures(struct ks_source *source, u32 cpu, struct ksonde_source_status *status)
 {
+	unsigned int each;
+
 	memset(status, 0, sizeof(*status));
 	status->source = source->origin.source;
 	status->kind = source->kind;
 	status->flags = READ_ONCE(source->muted) ? KSONDE_SOURCE_MUTED : 0;
-	status->missed = atomic64_read(&source->missed);
-	status->missed_returns = atomic64_read(&source->missed_returns);
+	for_each_possible_cpu(each) {
+		status->missed += READ_ONCE(per_cpu_ptr(source->counts, each)->missed);
+		status->missed_returns +=
+			READ_ONCE(per_cpu_ptr(source->counts, each)->missed_returns);
+	}
 	add_tally(&status->tally, source, cpu);
 	if (source->type->status)
 		source->type->status(source, status);

@@ -16,16 +16,16 @@ u32 ks_sample_size(u32 max_frames)
 static __always_inline void begin(const struct ks_origin *origin, const struct ks_hit *hit,
 				  struct ksonde_sample *sample, struct task_struct *task)
 {
-	struct pid_namespace *namespace = origin->pipeline->target->namespace;
+	const struct ks_target *target = origin->pipeline->target;
 
 	sample->header = (struct ksonde_record){ .type = KSONDE_RECORD_SAMPLE };
 	sample->weight = hit->weight;
-	if (likely(!namespace->level)) {
+	if (likely(!target->in_inner_namespace)) {
 		sample->pid = task->tgid;
 		sample->tid = task->pid;
 	} else {
-		sample->pid = task_tgid_nr_ns(task, namespace);
-		sample->tid = task_pid_nr_ns(task, namespace);
+		sample->pid = task_tgid_nr_ns(task, target->namespace);
+		sample->tid = task_pid_nr_ns(task, target->namespace);
 	}
 	sample->cgroup = cgroup_id(task_dfl_cgroup(task));
 	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));

@@ -22,7 +22,7 @@ static void free_source(struct ks_source *source)
 {
 	if (source->type->release)
 		source->type->release(source);
-	free_percpu(source->origin.tally);
+	free_percpu(source->counts);
 	free_percpu(source->origin.totals);
 	kfree(source->name);
 	kfree(source);
@@ -289,12 +289,13 @@ static int add_source(struct ks_session *session, const struct ks_source_config 
 	source->origin.pipeline = &session->pipeline;
 	source->origin.name = source->name;
 	source->origin.source = number;
-	source->origin.tally = alloc_percpu(struct ksonde_tally);
+	source->counts = alloc_percpu(struct ks_source_counts);
+	source->origin.tally = &source->counts->tally;
 	if (session->pipeline.calls)
 		source->origin.totals = alloc_percpu(struct ks_call_totals);
 
 	/* The slot comes first, so that nothing can fail once the source is prepared. */
-	error = source->name && source->origin.tally &&
+	error = source->name && source->counts &&
 				(source->origin.totals || !session->pipeline.calls) ?
 			0 :
 			-ENOMEM;

@@ -228,31 +228,45 @@ static __always_inline int ksonde_step_from_base(struct ksonde_cursor *cursor,
 	return end;
 }
 
-/* Whether ksonde_step_plain() will do. It does for nearly all frames. */
-static __always_inline _Bool ksonde_step_is_plain(const struct ksonde_cursor *cursor,
-						  const struct ksonde_rule *rule, __u16 machine)
+static __always_inline _Bool ksonde_knows_sp(const struct ksonde_cursor *cursor, __u16 machine)
 {
-	return rule->kind == KSONDE_RULE_STACK &&
-	       (machine == KSONDE_MACHINE_X86_64 ||
-		cursor->registers_place != KSONDE_PLACE_NOT_EVEN_SP);
+	return machine == KSONDE_MACHINE_X86_64 ||
+	       cursor->registers_place != KSONDE_PLACE_NOT_EVEN_SP;
 }
 
-static __always_inline int ksonde_step_plain(struct ksonde_cursor *cursor,
-					     const struct ksonde_rule *rule,
-					     const struct ksonde_thread *thread, __u16 machine)
+static __always_inline int ksonde_step_from(struct ksonde_cursor *cursor,
+					    const struct ksonde_rule *rule,
+					    const struct ksonde_thread *thread, __u16 machine,
+					    __u64 base)
 {
-	__u64 cfa = cursor->sp + rule->cfa_offset;
+	__u64 cfa = base + rule->cfa_offset;
 
 	ksonde_note_saves(cursor, rule, cfa);
 	return ksonde_pop(cursor, thread, machine, cfa, rule->ra_offset);
+}
+
+/* The rule of nearly all frames in x86-64 code that keeps a frame pointer. */
+static __always_inline _Bool ksonde_rule_is_framed(const struct ksonde_rule *rule, __u16 machine)
+{
+	return rule->kind == KSONDE_RULE_REGISTER && rule->base == KSONDE_FP(machine);
+}
+
+static __always_inline int ksonde_step_framed(struct ksonde_cursor *cursor,
+					      const struct ksonde_rule *rule,
+					      const struct ksonde_thread *thread, __u16 machine)
+{
+	__u64 fp;
+	int end = ksonde_cursor_register(cursor, thread, machine, KSONDE_FP(machine), &fp);
+
+	return end ?: ksonde_step_from(cursor, rule, thread, machine, fp);
 }
 
 /* Moves @cursor to its caller, or says why the stack ends. A caller bounds the steps. */
 static __always_inline int ksonde_step(struct ksonde_cursor *cursor, const struct ksonde_rule *rule,
 				       const struct ksonde_thread *thread, __u16 machine)
 {
-	if (ksonde_step_is_plain(cursor, rule, machine))
-		return ksonde_step_plain(cursor, rule, thread, machine);
+	if (rule->kind == KSONDE_RULE_STACK && ksonde_knows_sp(cursor, machine))
+		return ksonde_step_from(cursor, rule, thread, machine, cursor->sp);
 	if (rule->kind == KSONDE_RULE_STACK)
 		return ksonde_step_from_record(cursor, rule, thread, machine);
 	if (rule->kind == KSONDE_RULE_ROOT || rule->kind == KSONDE_RULE_CONTEXT_START)

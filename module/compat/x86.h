@@ -70,12 +70,10 @@ static __always_inline bool ks_user_regs_saved(const struct pt_regs *interrupted
 	       sp - (unsigned long)user - 1 >= sizeof(*user);
 }
 
-/* nmi_uaccess_okay() is not exported, but an empty copy asks it and nothing else. */
+/* An event can come in a context switch, or while the kernel patches itself through other tables. */
 static __always_inline bool ks_user_memory_is_current(void)
 {
-	char none;
-
-	return !copy_from_user_nofault(&none, (const void __user *)PAGE_SIZE, 0);
+	return __va(read_cr3_pa()) == current->mm->pgd;
 }
 
 /* The copy asks by itself. */

@@ -11,6 +11,8 @@
 
 /* A module that is unloaded in the middle fails one attempt. */
 #define FILTER_ATTEMPTS 3
+/* A smaller table would share its cache line with whatever else was allocated. */
+#define LEAST_ADDRESS_BITS 3
 
 static __always_inline unsigned long address_of(const struct ks_kernel_probe *probe)
 {
@@ -69,6 +71,17 @@ static int set_filter(struct ks_kernel_probes *probes, unsigned long *addresses)
 	return error;
 }
 
+/* After a fault of its own, ftrace patches nothing more, and calls on_entry() until the reboot. */
+static void stay_for_ever(struct ks_kernel_probes *probes)
+{
+	pr_err("ksonde: ftrace has disabled itself, so this module cannot be unloaded\n");
+	WRITE_ONCE(probes->stuck, true);
+	synchronize_rcu();
+	/* An rmmod that is under way can only be kept waiting. */
+	while (!try_module_get(THIS_MODULE))
+		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
+}
+
 int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 	      struct netlink_ext_ack *why)
 {
@@ -77,7 +90,7 @@ int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 
 	if (probes->by_address)
 		return 0;
-	probes->address_bits = order_base_2(probes->count) + 2;
+	probes->address_bits = max(order_base_2(probes->count) + 2, LEAST_ADDRESS_BITS);
 	probes->by_address = kvcalloc(BIT(probes->address_bits), sizeof(probe), GFP_KERNEL);
 	addresses = kvmalloc_array(probes->count, sizeof(*addresses), GFP_KERNEL);
 	if (!probes->by_address || !addresses) {
@@ -98,21 +111,13 @@ int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 		error = register_ftrace_function(&probes->ops);
 	if (!error)
 		return 0;
+	/* It has patched some of the functions, and then disabled itself. */
+	if (probes->ops.flags & FTRACE_OPS_FL_ENABLED)
+		stay_for_ever(probes);
 	probes->traced = 0;
 	return ks_refuse(why, error,
 			 error == -EBUSY ? "probes need the sysctl kernel.ftrace_enabled set to 1" :
 					   "the kernel would not arm the probes");
-}
-
-/* After a fault of its own, ftrace patches nothing more, and calls on_entry() until the reboot. */
-static void stay_for_ever(struct ks_kernel_probes *probes)
-{
-	pr_err("ksonde: ftrace has disabled itself, so this module cannot be unloaded\n");
-	WRITE_ONCE(probes->stuck, true);
-	synchronize_rcu();
-	/* An rmmod that is under way can only be kept waiting. */
-	while (!try_module_get(THIS_MODULE))
-		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 }
 
 static void unregister(struct ks_kernel_probes *probes)
@@ -140,7 +145,9 @@ void ks_attach_mute(struct ks_kernel_probes *probes, struct ks_kernel_probe *pro
 void ks_detach_all(struct ks_kernel_probes *probes)
 {
 	unregister(probes);
-	if (probes->ops.func && !probes->stuck) {
+	if (probes->stuck)
+		return;
+	if (probes->ops.func) {
 		ftrace_free_filter(&probes->ops);
 		probes->ops.func = NULL;
 	}

@@ -14,7 +14,7 @@ static unsigned long function_in(struct module *module, const char *name)
 	unsigned int i;
 
 	for (i = 0; i < table->num_symtab; i++)
-		if ((table->typetab[i] == 't' || table->typetab[i] == 'T') &&
+		if (memchr("tTwW", table->typetab[i], 4) &&
 		    !strcmp(table->strtab + table->symtab[i].st_name, name))
 			return table->symtab[i].st_value;
 	return 0;
@@ -116,6 +116,9 @@ int ks_attach_prepare(struct ks_kernel_probe *probe, struct netlink_ext_ack *why
 		do_without_kprobe(probe);
 	if (!error || error == -ENOMEM)
 		return error;
+	if (error == -ENODEV)
+		return ks_refuse(why, error,
+				 "ftrace has disabled itself after a fault; see dmesg, and reboot");
 	return ks_refuse(
 		why, -EINVAL,
 		"that function is assembly, marked notrace or freed after boot, and not safe to probe");

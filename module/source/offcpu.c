@@ -168,7 +168,7 @@ static void report_sleepers(struct work_struct *work)
 	u32 i;
 
 	if (!tasks) {
-		atomic64_inc(&off->source.missed);
+		this_cpu_inc(off->source.counts->missed);
 		return;
 	}
 	for (i = 0; i < tasks->count; i++) {

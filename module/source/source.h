@@ -34,6 +34,13 @@ struct ks_source_context {
 	u32 wait_offset; /* of a struct ks_wait in the threads' data */
 };
 
+/* As in struct ksonde_source_status. */
+struct ks_source_counts {
+	struct ksonde_tally tally;
+	u64 missed;
+	u64 missed_returns;
+};
+
 /* The first member of each kind's own struct. */
 struct ks_source {
 	const struct ks_source_type *type;
@@ -42,8 +49,7 @@ struct ks_source {
 	enum ksonde_source_kind kind;
 	char *name;
 	bool muted;
-	atomic64_t missed; /* as in struct ksonde_source_status */
-	atomic64_t missed_returns;
+	struct ks_source_counts __percpu *counts;
 };
 
 struct ks_source_type {

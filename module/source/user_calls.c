@@ -132,7 +132,7 @@ void ks_user_call_enter(struct ks_user_calls *calls, struct ks_source *source, s
 		call = take(calls);
 	}
 	if (!call) {
-		atomic64_inc(&source->missed_returns);
+		this_cpu_inc(source->counts->missed_returns);
 		return;
 	}
 	call->outer = *innermost;

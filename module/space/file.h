@@ -29,7 +29,7 @@ struct ks_file {
 	bool bound; /* released after @table is set, and never cleared */
 	struct ks_table *table; /* NULL: no call-frame information */
 
-	u32 mappings;
+	u32 mappings ____cacheline_aligned;
 	bool unverifiable; /* once unmapped, another file could have the same identity */
 	bool expected; /* added by the tool, and not mapped since */
 	bool tool_lacks_it;

@@ -31,7 +31,7 @@ struct ks_space {
 	unsigned long changed_at;
 	struct ks_process process;
 	struct rcu_head rcu;
-};
+} ____cacheline_aligned;
 
 struct ks_spaces {
 	const struct ks_target *target;
@@ -43,7 +43,7 @@ struct ks_spaces {
 	u64 stale_count;
 
 	/* Work for the next tick. Set without the lock. */
-	bool some_need_checking;
+	bool some_need_checking ____cacheline_aligned;
 	bool some_are_missing;
 	struct delayed_work tick;
 	unsigned int ticks;
@@ -92,7 +92,8 @@ static __always_inline struct ks_space *ks_space_find(struct ks_spaces *spaces,
 static inline void ks_space_doubt(struct ks_spaces *spaces, struct ks_space *space)
 {
 	if (!space) {
-		WRITE_ONCE(spaces->some_are_missing, true);
+		if (!READ_ONCE(spaces->some_are_missing))
+			WRITE_ONCE(spaces->some_are_missing, true);
 	} else if (!READ_ONCE(space->doubted) && !space->crowded) {
 		WRITE_ONCE(space->doubted, true);
 		/* The tick clears this and then looks at the spaces. */

@@ -6,6 +6,38 @@
 
 #include "compat/arch.h"
 
+/* Of the table: about eight rows. */
+#define BYTES_PER_SLICE 48
+
+static u32 most_slices(u32 size)
+{
+	return size / BYTES_PER_SLICE + 1;
+}
+
+static u64 cost_of(u32 size)
+{
+	return sizeof(struct ks_table) + ALIGN((u64)size, sizeof(u32)) +
+	       (most_slices(size) + 1) * sizeof(u32);
+}
+
+static void cut_into_slices(struct ks_table *table)
+{
+	const u32 *starts = table->view.starts, last_row = table->view.row_count - 1;
+	u32 row = 0, bits = 0;
+	u64 slice;
+
+	while ((u64)starts[last_row] >> bits >= most_slices(table->size))
+		bits++;
+	table->slices = (u32 *)(table->bytes + ALIGN(table->size, sizeof(u32)));
+	table->slice_bits = bits;
+	table->last_slice = (u64)starts[last_row] >> bits;
+	for (slice = 0; slice <= table->last_slice + 1; slice++) {
+		while (row < last_row && starts[row + 1] <= slice << bits)
+			row++;
+		table->slices[slice] = row;
+	}
+}
+
 void ks_tables_init(struct ks_tables *tables, u64 quota)
 {
 	mutex_init(&tables->lock);
@@ -25,7 +57,7 @@ void ks_tables_release(struct ks_tables *tables)
 
 static int create(struct ks_tables *tables, u32 size, u32 *id, struct netlink_ext_ack *why)
 {
-	u64 cost = sizeof(struct ks_table) + size;
+	u64 cost = cost_of(size);
 	struct ks_table *table;
 	int error;
 
@@ -90,8 +122,10 @@ int ks_table_commit(struct ks_tables *tables, u32 id, struct netlink_ext_ack *wh
 		fault = "the table has not been written whole";
 	else
 		fault = ksonde_table_validate(table->bytes, table->size, KS_MACHINE, &table->view);
-	if (!fault)
+	if (!fault) {
+		cut_into_slices(table);
 		table->committed = true;
+	}
 	mutex_unlock(&tables->lock);
 	return fault ? ks_refuse(why, -EINVAL, fault) : 0;
 }
@@ -127,6 +161,6 @@ void ks_table_put(struct ks_table *table)
 {
 	if (!table || !refcount_dec_and_test(&table->references))
 		return;
-	atomic64_sub(sizeof(*table) + table->size, &table->owner->bytes);
+	atomic64_sub(cost_of(table->size), &table->owner->bytes);
 	kvfree_rcu(table, rcu);
 }

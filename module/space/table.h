@@ -13,6 +13,10 @@
 /* Immutable once committed, and freed through RCU. */
 struct ks_table {
 	struct ksonde_table_view view;
+	/* For each slice of the file, and after the last, the row that holds its first byte. */
+	u32 *slices;
+	u32 last_slice;
+	u32 slice_bits;
 	struct ks_tables *owner;
 	refcount_t references;
 	bool committed;
@@ -39,6 +43,18 @@ int ks_table_write(struct ks_tables *tables, u32 id, const void *data, u32 size,
 		   struct netlink_ext_ack *why);
 int ks_table_commit(struct ks_tables *tables, u32 id, struct netlink_ext_ack *why);
 int ks_table_drop(struct ks_tables *tables, u32 id, struct netlink_ext_ack *why);
+
+/* From any context. A search of the whole table would miss the cache at most of its steps. */
+static inline const struct ksonde_rule *ks_table_find(const struct ks_table *table, u64 offset)
+{
+	u64 slice = min_t(u64, offset >> table->slice_bits, table->last_slice);
+	u32 first = table->slices[slice];
+	const struct ksonde_table_view part = { table->view.rules, table->view.starts + first,
+						table->view.row_rules + first,
+						table->slices[slice + 1] - first + 1 };
+
+	return ksonde_table_find(&part, offset);
+}
 
 /* A committed table, or NULL. */
 struct ks_table *ks_table_get(struct ks_tables *tables, u32 id);

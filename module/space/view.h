@@ -16,11 +16,11 @@ struct ks_range {
 
 /* Freed through RCU. */
 struct ks_view {
-	u64 serial; /* unique and not 0: the tag in rule caches */
+	refcount_t references; /* changes with each fork and exit, so it has a line to itself */
+	struct rcu_head rcu;
+	u64 serial ____cacheline_aligned; /* unique and not 0, for the tags in rule caches */
 	u32 generation;
 	u32 count;
-	refcount_t references;
-	struct rcu_head rcu;
 	struct ks_range ranges[]; /* sorted and disjoint */
 };
 

@@ -6,9 +6,20 @@
 #include "stack/user.h"
 
 #include <ksonde/unwind_step.h>
+#include <linux/hash.h>
 #include <linux/nospec.h>
 
 #include "stack/uprobes.h"
+
+/* In the low bits of a tag, so that one comparison tells that a loop of its own can go on. */
+enum rule_class {
+	RULE_PLAIN, /* KSONDE_RULE_STACK: nearly all frames without a frame pointer */
+	RULE_FRAMED,
+	RULE_GUESSED, /* KSONDE_RULE_FRAME_POINTER */
+	RULE_ROOT,
+	RULE_OTHER,
+	RULE_CLASSES = 8
+};
 
 struct ksonde_thread {
 	const struct pt_regs *regs;
@@ -48,6 +59,7 @@ struct search {
 	struct ks_space *space;
 	u64 pc;
 	u64 sp;
+	const struct ksonde_rule *rule;
 	bool first;
 	bool guessed; /* the frame was found by frame pointer */
 };
@@ -63,8 +75,19 @@ static int end_outside_code(const struct search *search)
 	return search->first ? KSONDE_END_NO_SPACE : KSONDE_END_BAD_FRAME;
 }
 
-/* Fills @entry for search->pc, or for the address that it stands for; or ends the stack. */
-static noinline int find_rule(struct search *search, struct ks_cached_rule *entry)
+static __always_inline enum rule_class class_of(const struct ksonde_rule *rule)
+{
+	if (rule->kind == KSONDE_RULE_STACK)
+		return RULE_PLAIN;
+	if (ksonde_rule_is_framed(rule, KS_MACHINE))
+		return RULE_FRAMED;
+	if (rule->kind == KSONDE_RULE_ROOT)
+		return RULE_ROOT;
+	return rule->kind == KSONDE_RULE_FRAME_POINTER ? RULE_GUESSED : RULE_OTHER;
+}
+
+/* Finds the rule for search->pc, or for the address that it stands for; or ends the stack. */
+static noinline int find_rule(struct search *search)
 {
 	static const struct ksonde_rule by_frame_pointer = { .kind = KSONDE_RULE_FRAME_POINTER };
 	const struct ks_range *range = ks_view_find(search->view, search->pc);
@@ -96,45 +119,121 @@ static noinline int find_rule(struct search *search, struct ks_cached_rule *entr
 		if (!smp_load_acquire(&range->file->bound))
 			return KSONDE_END_TABLE_LATE;
 		if (range->file->table)
-			rule = ksonde_table_find(&range->file->table->view,
-						 search->pc - range->bias);
+			rule = ks_table_find(range->file->table, search->pc - range->bias);
 	}
-	entry->pc = search->pc;
-	entry->serial = search->view->serial;
-	entry->rule = *rule;
+	search->rule = rule;
 	return KSONDE_STEPPED;
 }
 
 /* The reads check each address, so the range given here is a formality. */
 #define open_user_memory() user_read_access_begin((const void __user *)PAGE_SIZE, 0)
 
+struct rule_cache {
+	struct ks_cached_rule *entries;
+	u64 tag; /* of this view's plain rules */
+	bool has_one_entry;
+};
+
+/* The tag spreads processes that have their code at the same address. */
+static __always_inline struct ks_cached_rule *entry_for(const struct rule_cache *cache, u64 pc)
+{
+	if (cache->has_one_entry)
+		return cache->entries;
+	return &cache->entries[hash_32(pc + cache->tag, KS_RULE_CACHE_BITS)];
+}
+
+static __always_inline bool holds(const struct rule_cache *cache,
+				  const struct ks_cached_rule *entry, u64 pc, enum rule_class class)
+{
+	return entry->pc == pc && entry->tag == cache->tag + class;
+}
+
+/*
+ * Few frames need to know where registers were saved, so a run of plain ones does not keep
+ * track. This makes up for that, from the run's end back, while its rules are still cached.
+ */
+static __always_inline void note_skipped_saves(struct ksonde_cursor *cursor,
+					       const struct rule_cache *cache, const u64 *run,
+					       const u64 *frame)
+{
+	bool lacks_fp = true, lacks_aux = true;
+	u64 cfa = cursor->sp;
+
+	do {
+		const struct ksonde_rule *rule = &entry_for(cache, *--frame)->rule;
+
+		if (lacks_fp && rule->fp_offset) {
+			cursor->fp_place = cfa + rule->fp_offset;
+			lacks_fp = false;
+		}
+		if (lacks_aux && rule->aux_offset) {
+			cursor->aux_place = cfa + rule->aux_offset;
+			lacks_aux = false;
+		}
+		cfa -= rule->cfa_offset;
+	} while ((lacks_fp || lacks_aux) && frame != run);
+}
+
 /* Returns the end of the frames that it wrote from @frame on. */
 static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct search *search,
 					struct ksonde_sample *sample, u64 *frame,
-					struct ks_cached_rule *cache, const u64 cache_mask)
+					struct ks_cached_rule *entries, const bool has_one_entry)
 {
+	const struct rule_cache cache = { entries, search->view->serial * RULE_CLASSES,
+					  has_one_entry };
 	const struct ksonde_thread thread = { walk->regs, user_word_limit() };
 	struct ksonde_cursor cursor = ksonde_cursor_at(instruction_pointer(walk->regs),
 						       user_stack_pointer(walk->regs),
 						       ks_user_code_mask());
 	u64 *const first = frame, *const limit = frame + walk->most, *guess = NULL;
-	const u64 serial = search->view->serial;
+	struct ks_cached_rule *entry = entry_for(&cache, cursor.pc);
 	int end = KSONDE_END_UNREADABLE;
 
 	if (!open_user_memory())
 		goto closed;
-	do {
-		/* The serial spreads processes that have their code at the same address. */
-		struct ks_cached_rule *entry =
-			&cache[((cursor.pc >> 12) + cursor.pc + serial) & cache_mask];
+	for (;;) {
+		if (holds(&cache, entry, cursor.pc, RULE_PLAIN) &&
+		    ksonde_knows_sp(&cursor, KS_MACHINE)) {
+			const u64 *run = frame;
 
-		if (unlikely(entry->pc != cursor.pc || entry->serial != serial)) {
+			do {
+				*frame++ = cursor.pc;
+				end = ksonde_pop(&cursor, &thread, KS_MACHINE,
+						 cursor.sp + entry->rule.cfa_offset,
+						 entry->rule.ra_offset);
+				if (unlikely(end || frame == limit))
+					goto done;
+				entry = entry_for(&cache, cursor.pc);
+			} while (likely(holds(&cache, entry, cursor.pc, RULE_PLAIN)));
+			if (holds(&cache, entry, cursor.pc, RULE_ROOT)) {
+				*frame++ = cursor.pc;
+				end = KSONDE_END_COMPLETE;
+				break;
+			}
+			note_skipped_saves(&cursor, &cache, run, frame);
+		}
+		if (holds(&cache, entry, cursor.pc, RULE_FRAMED)) {
+			*frame++ = cursor.pc;
+			end = ksonde_step_framed(&cursor, &entry->rule, &thread, KS_MACHINE);
+		} else if (holds(&cache, entry, cursor.pc, RULE_GUESSED)) {
+			*frame++ = cursor.pc;
+			end = ksonde_step_frame_pointer(&cursor, &thread, KS_MACHINE);
+			if (!end)
+				guess = frame;
+		} else if (entry->pc == cursor.pc && entry->tag - cache.tag < RULE_CLASSES) {
+			bool guesses = ksonde_step_guesses(&cursor, &entry->rule);
+
+			*frame++ = ksonde_frame_address(&cursor, &entry->rule);
+			end = ksonde_step(&cursor, &entry->rule, &thread, KS_MACHINE);
+			if (!end && guesses)
+				guess = frame;
+		} else {
 			user_read_access_end();
 			search->pc = cursor.pc;
 			search->sp = cursor.sp;
 			search->first = frame == first;
 			search->guessed = frame == guess;
-			end = find_rule(search, entry);
+			end = find_rule(search);
 			cursor.pc = search->pc;
 			cursor.sp = search->sp;
 			if (end) {
@@ -142,22 +241,20 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 					*frame++ = cursor.pc;
 				goto closed;
 			}
+			entry = entry_for(&cache, cursor.pc);
+			*entry = (struct ks_cached_rule){ cursor.pc,
+							  cache.tag + class_of(search->rule),
+							  *search->rule };
 			end = KSONDE_END_UNREADABLE;
 			if (!open_user_memory())
 				goto closed;
+			continue;
 		}
-		if (likely(ksonde_step_is_plain(&cursor, &entry->rule, KS_MACHINE))) {
-			*frame++ = cursor.pc;
-			end = ksonde_step_plain(&cursor, &entry->rule, &thread, KS_MACHINE);
-		} else {
-			bool guesses = ksonde_step_guesses(&cursor, &entry->rule);
-
-			*frame++ = ksonde_frame_address(&cursor, &entry->rule);
-			end = ksonde_step(&cursor, &entry->rule, &thread, KS_MACHINE);
-			if (!end && guesses)
-				guess = frame;
-		}
-	} while (!end && frame != limit);
+		if (end || frame == limit)
+			break;
+		entry = entry_for(&cache, cursor.pc);
+	}
+done:
 	user_read_access_end();
 closed:
 	sample->user_end = end ?: KSONDE_END_DEPTH;
@@ -171,7 +268,7 @@ static noinline u64 *walk_uncached(const struct ks_user_walk *walk, struct searc
 {
 	struct ks_cached_rule only = {};
 
-	return walk_frames(walk, search, sample, frame, &only, 0);
+	return walk_frames(walk, search, sample, frame, &only, true);
 }
 
 static noinline u64 *walk_32_bit(const struct ks_user_walk *walk, const struct ks_view *view,
@@ -229,8 +326,7 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 	else if (unlikely(walk->method == KSONDE_UNWIND_COPY))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_COPY);
 	else if (likely(walk->cache))
-		last = walk_frames(walk, &search, sample, first, walk->cache,
-				   KS_RULE_CACHE_SIZE - 1);
+		last = walk_frames(walk, &search, sample, first, walk->cache, false);
 	else if (walk->method == KSONDE_UNWIND_LBR)
 		last = only_the_leaf(walk, sample, first, KSONDE_END_RING);
 	else

@@ -8,12 +8,13 @@
 #include "compat/arch.h"
 #include "space/space.h"
 
-#define KS_RULE_CACHE_SIZE 4096
+#define KS_RULE_CACHE_BITS 12
+#define KS_RULE_CACHE_SIZE BIT(KS_RULE_CACHE_BITS)
 
-/* It can be trusted for as long as a view has this serial. Empty when zeroed. */
+/* Empty when zeroed. */
 struct ks_cached_rule {
 	u64 pc;
-	u64 serial;
+	u64 tag; /* the serial of the view that it holds for, and the rule's class */
 	struct ksonde_rule rule;
 } __aligned(32);
 

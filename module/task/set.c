@@ -16,7 +16,9 @@ static int add(struct ks_task_set *set, struct task_struct *task, bool awaits_ex
 	struct ks_task *member;
 	unsigned long flags;
 
-	member = kzalloc(sizeof(*member) + set->config.data_size, GFP_ATOMIC | __GFP_NOWARN);
+	/* Whole lines: other CPUs read this on their way along a chain. */
+	member = kzalloc(L1_CACHE_ALIGN(sizeof(*member) + set->config.data_size),
+			 GFP_ATOMIC | __GFP_NOWARN);
 	if (!member)
 		return -ENOMEM;
 	member->task = task;

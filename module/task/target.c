@@ -87,6 +87,7 @@ int ks_target_init(struct ks_target *target, const struct ks_target_config *conf
 		return ks_refuse(why, -EINVAL, "only tasks can be counted from their exec");
 
 	target->namespace = get_pid_ns(task_active_pid_ns(current));
+	target->in_inner_namespace = target->namespace->level;
 	if (!zalloc_cpumask_var(&target->cpus, GFP_KERNEL))
 		return -ENOMEM;
 	error = ks_cpus_from_ids(target->cpus, &config->cpus, why);

@@ -28,6 +28,7 @@ struct ks_target_config {
 struct ks_target {
 	bool by_task; /* the set decides; otherwise it only holds data, if it exists */
 	bool by_cpu;
+	bool in_inner_namespace; /* kept here, as every fork writes beside the namespace's level */
 	struct ks_task_set *tasks;
 	struct cgroup *cgroup;
 	struct pid_namespace *namespace; /* the owner's, for the pids in records */

@@ -39,7 +39,7 @@ struct lane {
 
 	struct rchan_buf *buffer; /* published by the first write, on a CPU that came late */
 	struct dentry *file;
-	struct mutex read_lock;
+	struct mutex read_lock ____cacheline_aligned; /* the reader may be on another CPU */
 };
 
 struct ks_channel {
@@ -48,7 +48,7 @@ struct ks_channel {
 	u32 block_size;
 	u32 block_count;
 	bool ended;
-};
+} ____cacheline_aligned;
 
 /* Our files exist for all possible CPUs, so a buffer for a new CPU cannot fail for want of one. */
 static struct dentry *find_file(const char *name, struct dentry *parent, umode_t mode,

@@ -148,7 +148,6 @@ enum ksonde_command {
 
 enum ksonde_attribute {
 	KSONDE_A_UNSPEC,
-	KSONDE_A_PAD,
 	KSONDE_A_RELEASE, /* string */
 	KSONDE_A_ABILITIES, /* u32, enum ksonde_ability */
 	KSONDE_A_SESSION, /* u32 */
