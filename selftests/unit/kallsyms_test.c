@@ -182,4 +182,26 @@ TEST(the_cache_serves_until_the_kernel_or_a_module_is_another)
 	EXPECT_FALSE(comes_from_cache_after("sed -i 's/^ffffffff......../0/' proc/kallsyms"));
 }
 
+TEST(a_trampoline_is_named_without_reading_all_symbols_again)
+{
+	struct kernel_symbols *symbols;
+	struct kernel_symbol found;
+
+	run_shell("mkdir -p proc/sys/kernel/random sys/kernel/tracing");
+	scratch_file("proc/sys/kernel/random/boot_id", "first\n");
+	scratch_file("proc/modules", "");
+	scratch_file("proc/kallsyms", CORE GENERATED);
+	scratch_file("sys/kernel/tracing/enabled_functions",
+		     "copy_vma (1) R\ttramp: 0xffffffffc0900000 (handler+0x0/0x1c0)\n");
+	load_running();
+	symbols = load_running();
+
+	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0900040, &found));
+	EXPECT_STREQ("ftrace_trampoline", found.name);
+	EXPECT_TRUE(kernel_symbols_lack_fleeting(symbols));
+	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0200001, &found));
+	EXPECT_CONTAINS(found.name, "bpf_prog");
+	EXPECT_FALSE(kernel_symbols_lack_fleeting(symbols));
+}
+
 TEST_HARNESS_MAIN

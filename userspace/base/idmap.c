@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-static size_t home_of(const struct idmap *map, uint64_t high, uint64_t low)
+static inline size_t home_of(const struct idmap *map, uint64_t high, uint64_t low)
 {
 	const uint64_t golden = 0x9e3779b97f4a7c15;
 	uint64_t mixed = (high * golden ^ low) * golden;
@@ -14,7 +14,7 @@ static size_t home_of(const struct idmap *map, uint64_t high, uint64_t low)
 }
 
 /* The key's slot, or the free one where it would go. */
-static struct idmap_slot *find(const struct idmap *map, uint64_t high, uint64_t low)
+static inline struct idmap_slot *find(const struct idmap *map, uint64_t high, uint64_t low)
 {
 	for (size_t at = home_of(map, high, low);; at = (at + 1) & (map->capacity - 1)) {
 		struct idmap_slot *slot = &map->slots[at];
@@ -24,14 +24,15 @@ static struct idmap_slot *find(const struct idmap *map, uint64_t high, uint64_t 
 	}
 }
 
-static void grow(struct idmap *map)
+static __attribute__((noinline)) void grow(struct idmap *map)
 {
 	struct idmap old = *map;
 
 	map->capacity = old.capacity ? 2 * old.capacity : 16;
 	map->slots = xcalloc(map->capacity, sizeof(*map->slots));
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&old, slot));)
-		*find(map, slot->high, slot->low) = *slot;
+	for (const struct idmap_slot *slot = old.slots; slot != old.slots + old.capacity; slot++)
+		if (slot->value)
+			*find(map, slot->high, slot->low) = *slot;
 	free(old.slots);
 }
 

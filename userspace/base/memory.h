@@ -43,6 +43,24 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 #define vector_for_each(item, vector) \
 	for (__auto_type item = (vector)->items; item < (vector)->items + (vector)->count; item++)
 
+/*
+ * Of items sorted by @field, the last whose value is at most @key, or NULL. The first step leaves
+ * a power of two of them, so that each later one is a shift, a comparison and a move.
+ */
+#define vector_floor(vector, field, key)                                                    \
+	({                                                                                  \
+		__auto_type floor_ = (vector)->items;                                       \
+		size_t count_ = (vector)->count;                                            \
+		size_t left_ = 1UL << (63 - __builtin_clzl(count_ | 1));                    \
+		if (count_ && floor_[count_ - left_].field <= (key))                        \
+			floor_ += count_ - left_;                                           \
+		for (left_ *= sizeof(*floor_); (left_ /= 2) >= sizeof(*floor_);) {          \
+			__auto_type next_ = (typeof(floor_))((const char *)floor_ + left_); \
+			floor_ = next_->field <= (key) ? next_ : floor_;                    \
+		}                                                                           \
+		count_ && floor_->field <= (key) ? floor_ : NULL;                           \
+	})
+
 void *vector_grow(void *items, size_t item_size, size_t old_count, size_t count, size_t *capacity)
 	__attribute__((returns_nonnull));
 

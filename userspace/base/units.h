@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
+#define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 
 /* Returned by value, for use within one statement: printf("%s", units_count(n).text). */

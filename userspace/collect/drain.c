@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 
-#define NS_PER_MS 1000000ULL
 #define TICK_NS (WORKERS_WATCH_MS * NS_PER_MS)
 #define JIT_REFRESH_NS (20 * NS_PER_MS)
 /* Beyond this, samples wait in the module's buffers for a while, and then go without names. */

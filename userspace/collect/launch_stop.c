@@ -11,7 +11,6 @@
 #include "base/idmap.h"
 #include "base/system.h"
 
-#define NS_PER_MS 1000000
 #define MAX_CHILDREN (1 << 22)
 
 /* Held by descriptor, so that no signal reaches a stranger who was given the same pid. */

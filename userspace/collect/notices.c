@@ -2,7 +2,8 @@
 #include "collect/notices.h"
 
 #include <stdarg.h>
-#include <stdio.h>
+
+#include "base/text.h"
 
 static void pass_on(const struct notices *notices, const char *text)
 {
@@ -33,8 +34,7 @@ void notice(struct notices *notices, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = xstrdup(format);
+	text = text_format(format, arguments);
 	va_end(arguments);
 	if (notices->sink)
 		pass_on(notices, text);

@@ -135,10 +135,10 @@ static enum likeness compare(struct matcher *matcher, const struct symbol *symbo
 /* As in a profile, but a copy keeps its suffix: it is probed apart. */
 static char *title_of(struct titles *titles, const struct symbol *symbol)
 {
-	AUTO_FREE char *title = titles_get(titles, symbol->name);
+	const char *title = titles_get(titles, symbol->name);
 
 	if (!is_mangled(symbol->name) || is_mangled(title))
-		return TAKE(title);
+		return xstrdup(title);
 	return xasprintf("%s%.*s", title, SYMBOL_MAX_NAME, probe_suffix_of(symbol->name));
 }
 

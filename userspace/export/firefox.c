@@ -11,7 +11,6 @@
 #include "profile/calltree.h"
 
 #define GECKO_VERSION 24
-#define NS_PER_MS 1000000
 #define PHASE_INTERVAL 1
 /* Beyond this, the samples that stand for durations are spaced wider. */
 #define MOST_MADE_SAMPLES 1000000

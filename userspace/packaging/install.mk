@@ -29,7 +29,7 @@ install-tool: $(TOOL) $(MANUAL)
 	$(call say,INSTALL,$(DESTDIR)$(BINDIR)/ksonde)
 	$(Q)install -D $(TOOL) '$(DESTDIR)$(BINDIR)/ksonde'
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' docs/*.md
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' docs/*.md docs/*.png
 	$(Q)for example in $(wildcard docs/examples/*); do \
 		install -D -m 644 $$example '$(DESTDIR)$(DOCDIR)'/$$example || exit; \
 	done
@@ -64,7 +64,7 @@ uninstall:
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ksonde' '$(DESTDIR)$(MANDIR)/man1/ksonde.1' \
 		'$(DESTDIR)$(COMPLETIONDIR)/ksonde' '$(DESTDIR)$(UNITDIR)/ksonde.service'
 	$(Q)rm -f '$(DESTDIR)$(DOCDIR)/README.md' '$(DESTDIR)$(DOCDIR)'/docs/*.md \
-		'$(DESTDIR)$(DOCDIR)'/docs/examples/*
+		'$(DESTDIR)$(DOCDIR)'/docs/*.png '$(DESTDIR)$(DOCDIR)'/docs/examples/*
 	$(Q)rmdir $(patsubst %,'$(DESTDIR)$(DOCDIR)/%',docs/examples docs) '$(DESTDIR)$(DOCDIR)' \
 		2>/dev/null || :
 	$(Q)for kernel in '$(DESTDIR)$(MODULESDIR)'/*; do \

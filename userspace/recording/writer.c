@@ -226,24 +226,47 @@ static void write_object(struct sink *sink, const struct sink_object *object)
 	finish(writer, RECORD_OBJECT, put(at, zigzag(object->code_bias)));
 }
 
-static void write_frame(struct sink *sink, const struct sink_frame *frame)
+static inline uint8_t *begin_frame(struct recording_writer *writer, const struct sink_frame *frame,
+				   uint32_t places)
+{
+	uint8_t *at = put(begin(writer), frame->object);
+
+	at = put(at, zigzag(frame->function_start));
+	at = put(at, zigzag(frame->address - frame->function_start));
+	return put(at, places);
+}
+
+static __attribute__((noinline)) void write_frame_with_lines(struct recording_writer *writer,
+							     const struct sink_frame *frame)
 {
 	uint32_t functions[FORMAT_MAX_PLACES], sources[FORMAT_MAX_PLACES];
 	uint32_t count = MIN(frame->place_count, FORMAT_MAX_PLACES);
-	struct recording_writer *writer = writer_of(sink);
 	uint8_t *at;
 
 	for (uint32_t i = 0; i < count; i++) {
 		functions[i] = string_id(writer, frame->places[i].function);
 		sources[i] = string_id(writer, frame->places[i].source);
 	}
-	at = put(begin(writer), frame->object);
-	at = put(at, zigzag(frame->function_start));
-	at = put(at, zigzag(frame->address - frame->function_start));
-	at = put(at, count);
+	at = begin_frame(writer, frame, count);
 	for (uint32_t i = 0; i < count; i++)
 		at = put(put(put(at, functions[i]), sources[i]), frame->places[i].line);
 	finish(writer, RECORD_FRAME, at);
+}
+
+/* Most samples of a large program bring a new address, and most programs have no lines. */
+static void write_frame(struct sink *sink, const struct sink_frame *frame)
+{
+	struct recording_writer *writer = writer_of(sink);
+	uint32_t function;
+
+	if (frame->place_count != 1 || *frame->places->source) {
+		write_frame_with_lines(writer, frame);
+		return;
+	}
+	function = string_id(writer, frame->places->function);
+	finish_short(writer, RECORD_FRAME,
+		     put(put(put(begin_frame(writer, frame, 1), function), 0),
+			 frame->places->line));
 }
 
 static void write_node(struct sink *sink, const struct sink_node *node)

@@ -79,12 +79,8 @@ static uint32_t kernel_object(struct frames *frames, const char *module, enum un
 static bool find_in_kernel(struct kernel_symbols *kernel, uint64_t address,
 			   struct kernel_symbol *symbol)
 {
-	if (kernel_symbols_find(kernel, address, symbol))
-		return true;
-	if (!kernel_symbols_lack_fleeting(kernel))
-		return false;
-	error_free(kernel_symbols_refresh(kernel));
-	return kernel_symbols_find(kernel, address, symbol);
+	return kernel_symbols_find(kernel, address, symbol) ||
+	       kernel_symbols_find_anew(kernel, address, symbol);
 }
 
 static uint32_t name_in_kernel(struct frames *frames, uint64_t address, bool hidden)
@@ -204,12 +200,11 @@ static uint32_t name_in_file(struct frames *frames, const struct mapped_file *fi
 	return add_frame(frames, frame_key(IN_FILE, file->id), &frame);
 }
 
-static uint32_t in_file(struct frames *frames, struct mapped_file *file, uint64_t offset)
+static __attribute__((noinline)) uint32_t add_in_file(struct frames *frames,
+						      struct mapped_file *file, uint64_t offset)
 {
-	uint32_t number = idmap_get(&frames->numbers, frame_key(IN_FILE, file->id), offset);
-
-	if (number || !file_ready(frames->files, file))
-		return number;
+	if (!file_ready(frames->files, file))
+		return 0;
 	if (file->reader)
 		return name_in_file(frames, file, offset);
 	return nameless_frame(frames, IN_NAMELESS_FILE, file->id, offset,
@@ -218,6 +213,12 @@ static uint32_t in_file(struct frames *frames, struct mapped_file *file, uint64_
 				      .unnamed_cause = file->cause,
 				      .path = file->path,
 			      });
+}
+
+uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_t offset)
+{
+	return idmap_get(&frames->numbers, frame_key(IN_FILE, file->id), offset) ?:
+		       add_in_file(frames, file, offset);
 }
 
 /* In a file on disk, an address that no JIT map names is better told by its offset. */
@@ -232,17 +233,16 @@ static bool is_generated(const struct space *space, const struct mapped_file *fi
 	       (file->is_memory || (space->jit && jit_map_find(space->jit, address, &start)));
 }
 
-uint32_t frames_in_space(struct frames *frames, const struct space *space, uint32_t generation,
-			 uint64_t address, struct mapped_file **awaited)
+uint32_t frames_in_range(struct frames *frames, const struct space *space,
+			 const struct range *range, uint64_t address, struct mapped_file **awaited)
 {
-	const struct range *range = space_locate(space, generation, address);
 	uint32_t number;
 
 	if (!range)
 		return in_nothing(frames, address);
 	if (is_generated(space, range->file, address))
 		return in_jit(frames, space, address);
-	number = in_file(frames, range->file, address - range->bias);
+	number = frames_in_file(frames, range->file, address - range->bias);
 	if (!number)
 		*awaited = range->file;
 	return number;

@@ -27,8 +27,10 @@ struct frames {
 void frames_forget(struct frames *frames);
 
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address);
-/* 0 if the frame is in a file that is still being read, which is then put in @awaited. */
-uint32_t frames_in_space(struct frames *frames, const struct space *space, uint32_t generation,
-			 uint64_t address, struct mapped_file **awaited);
+/* 0 if @file is still being read. */
+uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_t offset);
+/* @range is of @space, or NULL. 0 if its file is still being read, which is then put in @awaited. */
+uint32_t frames_in_range(struct frames *frames, const struct space *space,
+			 const struct range *range, uint64_t address, struct mapped_file **awaited);
 
 #endif

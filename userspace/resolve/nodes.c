@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
-#define FIRST_CAPACITY_BITS 12
+#define FIRST_CAPACITY_BITS 13
+/* It grows fourfold while memory is of less account than the time that growing takes. */
+#define SMALL_CAPACITY_BITS 17
 
 void nodes_forget(struct nodes *nodes)
 {
@@ -22,12 +24,16 @@ static inline uint64_t *find(const struct nodes *nodes, uint64_t key)
 	return &nodes->slots[at];
 }
 
-static void grow(struct nodes *nodes)
+static __attribute__((noinline)) void grow(struct nodes *nodes)
 {
 	size_t old_capacity = nodes->slots ? 1UL << nodes->capacity_bits : 0;
 	AUTO_FREE uint64_t *old = nodes->slots;
 
-	nodes->capacity_bits = old ? nodes->capacity_bits + 1 : FIRST_CAPACITY_BITS;
+	if (!old)
+		nodes->capacity_bits = FIRST_CAPACITY_BITS;
+	else
+		nodes->capacity_bits += nodes->capacity_bits <= SMALL_CAPACITY_BITS ? 2 : 1;
+	nodes->most = 1U << (nodes->capacity_bits - 1);
 	nodes->slots = xcalloc(1UL << nodes->capacity_bits, sizeof(*old));
 	for (size_t at = 0; at < old_capacity; at++)
 		if (old[at])
@@ -39,7 +45,7 @@ uint32_t nodes_number(struct nodes *nodes, struct sink *sink, uint32_t caller, u
 	uint64_t key = (uint64_t)caller << NODE_BITS | frame;
 	uint64_t *slot;
 
-	if (!nodes->slots || nodes->count >> (nodes->capacity_bits - 1))
+	if (nodes->count >= nodes->most)
 		grow(nodes);
 	slot = find(nodes, key);
 	if (*slot)

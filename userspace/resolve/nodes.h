@@ -13,6 +13,7 @@ struct nodes {
 	uint64_t *slots; /* caller, frame and node; 0 if free */
 	unsigned int capacity_bits;
 	uint32_t count;
+	uint32_t most; /* before it grows */
 };
 
 /* For a new window, or to free the memory. */

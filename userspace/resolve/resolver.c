@@ -456,6 +456,7 @@ void resolver_name_cgroup(struct resolver *resolver, uint64_t id, const char *pa
 
 void resolver_tick(struct resolver *resolver)
 {
+	stacks_forget_range(&resolver->stacks);
 	spaces_tick(&resolver->spaces);
 	files_tick(&resolver->files);
 }

@@ -22,18 +22,27 @@ void stacks_forget(struct stacks *stacks)
 	stacks_forget_addresses(stacks);
 }
 
-static uint32_t user_frame(struct stacks *stacks, const struct ksonde_sample *sample,
-			   uint64_t address)
+static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint64_t address)
 {
-	return frames_in_space(stacks->frames, spaces_find(stacks->spaces, sample->space),
-			       sample->generation, address, &stacks->awaited);
+	const struct range *range = &stacks->recent.range;
+	const struct space *space;
+
+	if (stacks->recent.view == owner.view && address >= range->start && address < range->end &&
+	    range->file->state == FILE_READ)
+		return frames_in_file(stacks->frames, range->file, address - range->bias);
+	space = spaces_find(stacks->spaces, owner.sample->space);
+	range = space_locate(space, owner.sample->generation, address);
+	/* An older generation may have had something else in a part of the range. */
+	if (range && space_is_at(space, owner.sample->generation))
+		stacks->recent = (struct recent_range){ owner.view, *range };
+	return frames_in_range(stacks->frames, space, range, address, &stacks->awaited);
 }
 
 uint32_t stacks_add_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,
 			 uint64_t address, struct known_call *slot)
 {
 	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address) :
-						     user_frame(stacks, owner.sample, address);
+						     user_frame(stacks, owner, address);
 
 	if (!frame)
 		return STACK_AWAITED;

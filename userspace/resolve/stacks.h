@@ -40,12 +40,19 @@ struct known_chain {
 	__u64 addresses[];
 };
 
+/* The mapping that the last new address was in. The next is likely to be there too. */
+struct recent_range {
+	uint64_t view; /* KERNEL_VIEW if there is none */
+	struct range range;
+};
+
 struct stacks {
 	struct sink *sink;
 	const struct spaces *spaces;
 	struct frames *frames;
 	struct mapped_file *awaited; /* the reason for the last STACK_AWAITED */
 	struct nodes nodes;
+	struct recent_range recent;
 	uint32_t room_used;
 	uint32_t chains[1 << CHAIN_BITS]; /* where each starts in @room; 0 if none */
 	struct known_call calls[1 << CALL_BITS];
@@ -56,6 +63,12 @@ struct stacks {
 void stacks_forget(struct stacks *stacks);
 /* For when addresses have gained names. */
 void stacks_forget_addresses(struct stacks *stacks);
+
+/* For when files may be freed. */
+static inline void stacks_forget_range(struct stacks *stacks)
+{
+	stacks->recent.view = KERNEL_VIEW;
+}
 
 /* The slow halves of the two functions below. */
 uint32_t stacks_add_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,

@@ -20,6 +20,7 @@
 #include <libiberty/demangle.h>
 
 #define MAX_CPU_NS 250000000
+#define MOST_HARMLESS_REFERENCES 8
 
 enum outcome {
 	NOT_MANGLED,
@@ -59,6 +60,12 @@ static void on_timeout(int signal, siginfo_t *info, void *context)
 		siglongjmp(attempt->escape, TOO_SLOW);
 }
 
+/* The older kind ends in "17h", 16 digits of a hash and an E, perhaps before a suffix. */
+static bool may_be_rust(const char *name)
+{
+	return name[1] == 'R' || (name[2] == 'N' && strstr(name, "17h"));
+}
+
 static enum outcome run(struct attempt *attempt, const char *name, int options)
 {
 	switch (sigsetjmp(attempt->escape, 0)) {
@@ -71,10 +78,28 @@ static enum outcome run(struct attempt *attempt, const char *name, int options)
 	}
 	attempt->running = true;
 	/* Rust's older names are valid C++ names too, with a hash and escapes left in. */
-	if (rust_demangle_callback(name, 0, append, attempt))
+	if (may_be_rust(name) && rust_demangle_callback(name, 0, append, attempt))
 		return DEMANGLED;
 	attempt->length = 0;
 	return cplus_demangle_v3_callback(name, options, append, attempt) ? DEMANGLED : NOT_MANGLED;
+}
+
+/*
+ * Each back reference can double a name at most, unless a pack repeats it. Most names have
+ * few, and for those the watchdog would cost several times what they do.
+ */
+static bool is_harmless(const char *name)
+{
+	unsigned int references = 0;
+
+	if (name[1] != 'Z')
+		return false;
+	for (const char *at = name; *at; at++) {
+		references += *at == 'S' || *at == 'T';
+		if (*at == 'p' && (at[-1] == 'D' || at[-1] == 's'))
+			return false;
+	}
+	return references <= MOST_HARMLESS_REFERENCES;
 }
 
 static enum outcome run_watched(struct attempt *attempt, const char *name, int options)
@@ -115,10 +140,11 @@ char *demangle(struct demangler *demangler, const char *name, bool with_paramete
 		return xstrdup(name);
 	attempt.running = false;
 	attempt.length = 0;
-	outcome = run_watched(&attempt, name, options);
+	outcome = (is_harmless(name) ? run : run_watched)(&attempt, name, options);
 	demangler->gave_up = outcome == TOO_SLOW;
 	if (outcome == NOT_MANGLED || outcome == TOO_SLOW || !attempt.length)
 		return xstrdup(name);
-	return xasprintf("%.*s%s", (int)attempt.length, attempt.text,
-			 outcome == TOO_LONG ? "..." : "");
+	if (outcome == TOO_LONG)
+		return xasprintf("%.*s...", (int)attempt.length, attempt.text);
+	return xstrndup(attempt.text, attempt.length);
 }

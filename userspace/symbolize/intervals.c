@@ -44,17 +44,9 @@ static bool is_tighter(const struct interval *a, const struct interval *b)
 
 const struct interval *intervals_find(const struct intervals *intervals, uint64_t address)
 {
-	size_t low = 0, high = intervals->all.count;
-	const struct interval *best = NULL;
+	const struct interval *last = vector_floor(&intervals->all, start, address), *best = NULL;
+	size_t low = last ? last + 1 - intervals->all.items : 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (intervals->all.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (unsigned int steps = 0; low && steps < MAX_OVERLAP; steps++) {
 		const struct interval *interval = &intervals->all.items[low - 1];
 

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
+#include "base/text.h"
+
 /* kallsyms gives no sizes. These bound a symbol that nothing follows closely. */
 #define MAX_FUNCTION (1 << 20)
 #define MAX_BPF_PROGRAM (64 << 10)
@@ -87,17 +90,7 @@ static void table_sort(struct table *table)
 /* The last entry that starts at or below @address, or NULL. */
 static const struct entry *table_floor(const struct table *table, uint64_t address)
 {
-	size_t low = 0, high = table->entries.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->entries.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &table->entries.items[low - 1] : NULL;
+	return vector_floor(&table->entries, start, address);
 }
 
 static bool is_text(char type)
@@ -105,16 +98,11 @@ static bool is_text(char type)
 	return type == 't' || type == 'T' || type == 'w' || type == 'W';
 }
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-	return !strncmp(name, prefix, strlen(prefix));
-}
-
 /* Padding before a function, arm64's mapping symbols and the assembler's labels. */
 static bool is_noise(const char *name)
 {
-	return name[0] == '$' || has_prefix(name, ".L") || has_prefix(name, "__pfx_") ||
-	       has_prefix(name, "__cfi_");
+	return name[0] == '$' || starts_with(name, ".L") || starts_with(name, "__pfx_") ||
+	       starts_with(name, "__cfi_");
 }
 
 /* A line is "ADDRESS TYPE NAME", then perhaps "\t[MODULE]". */
@@ -212,7 +200,7 @@ static uint32_t size_before(const struct table *table, const struct entry *entry
 	if (!extents)
 		return gap <= MAX_FUNCTION ? gap : MAX_TRAMPOLINE;
 	symbol = symbol_of(table, entry);
-	if (gap <= MAX_BPF_PROGRAM && !has_prefix(symbol.module, "__builtin__") &&
+	if (gap <= MAX_BPF_PROGRAM && !starts_with(symbol.module, "__builtin__") &&
 	    !strcmp(symbol.module, symbol_of(table, next).module))
 		return gap;
 	most = reach(symbol, extents);
@@ -308,6 +296,37 @@ bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols)
 	return symbols->lacks_fleeting;
 }
 
+/* Lines hold "tramp: ADDRESS" for each function that ftrace enters through one. */
+static void read_trampolines(struct kernel_symbols *symbols)
+{
+	static const char mark[] = "tramp: 0x";
+	struct kernel_symbol trampoline = { 0, "ftrace_trampoline", "__builtin__ftrace" }, known;
+	AUTO_FREE char *copy = xstrdup(symbols->path);
+	AUTO_FREE char *list =
+		system_read("%s/../sys/kernel/tracing/enabled_functions", dirname(copy));
+
+	for (char *at = list; at && (at = strstr(at, mark));) {
+		trampoline.start = strtoull(at + strlen(mark), &at, 16);
+		if (!trampoline.start || kernel_symbols_find(symbols, trampoline.start, &known))
+			continue;
+		table_add(&symbols->gone, 't', trampoline)->size = MAX_TRAMPOLINE;
+		table_sort(&symbols->gone);
+	}
+}
+
+bool kernel_symbols_find_anew(struct kernel_symbols *symbols, uint64_t address,
+			      struct kernel_symbol *symbol)
+{
+	if (!symbols->lacks_fleeting)
+		return false;
+	/* The module's own probes run in these, and a refresh costs a hundred times as much. */
+	read_trampolines(symbols);
+	if (kernel_symbols_find(symbols, address, symbol))
+		return true;
+	error_free(kernel_symbols_refresh(symbols));
+	return kernel_symbols_find(symbols, address, symbol);
+}
+
 static void pack_table(const struct table *table, FILE *out)
 {
 	const uint64_t sizes[] = { table->entries.count * sizeof(struct entry),
@@ -327,7 +346,7 @@ void kernel_symbols_pack(const struct kernel_symbols *symbols, FILE *out)
 	vector_for_each(entry, &symbols->modules.entries) {
 		struct kernel_symbol symbol = symbol_of(&symbols->modules, entry);
 
-		if (strcmp(symbol.module, "bpf") != 0 && !has_prefix(symbol.module, "__builtin__"))
+		if (strcmp(symbol.module, "bpf") != 0 && !starts_with(symbol.module, "__builtin__"))
 			table_add(&lasting, type_of(&symbols->modules, entry), symbol)->size =
 				entry->size;
 	}
@@ -438,7 +457,7 @@ static bool table_find(const struct table *table, uint64_t address, struct kerne
 		if (is_more_telling(alias.name, symbol->name))
 			*symbol = alias;
 	}
-	return !has_prefix(symbol->name, "_e") || alias_kind(symbol->name) != ALIAS_END;
+	return !starts_with(symbol->name, "_e") || alias_kind(symbol->name) != ALIAS_END;
 }
 
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,

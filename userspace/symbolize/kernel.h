@@ -36,6 +36,9 @@ bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols);
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_symbol *symbol);
+/* After that has failed: reads what the cache lacks, if need be by a refresh, and looks again. */
+bool kernel_symbols_find_anew(struct kernel_symbols *symbols, uint64_t address,
+			      struct kernel_symbol *symbol);
 
 /* Every function that is loaded now, under each of its aliases. */
 size_t kernel_symbols_count(const struct kernel_symbols *symbols);

@@ -24,7 +24,9 @@ struct names {
 	struct lines *lines;
 	size_t room_taken;
 
-	VECTOR(struct sink_place) places; /* the last answer; it owns its strings */
+	/* The last answer, and those of its strings that were made for it. */
+	struct sink_place places[LINES_MAX_DEPTH];
+	VECTOR(char *) made;
 };
 
 struct names *names_create(struct binary *binary, const struct names_options *options)
@@ -49,11 +51,9 @@ struct names *names_create_detached(struct binary *debug_file, uint64_t code_bia
 
 static void forget_places(struct names *names)
 {
-	vector_for_each(place, &names->places) {
-		free((char *)place->function);
-		free((char *)place->source);
-	}
-	names->places.count = 0;
+	while (names->made.count)
+		free(names->made.items[--names->made.count]);
+	titles_trim(&names->titles);
 }
 
 void names_destroy(struct names *names)
@@ -61,7 +61,7 @@ void names_destroy(struct names *names)
 	if (!names)
 		return;
 	forget_places(names);
-	free(names->places.items);
+	free(names->made.items);
 	lines_destroy(names->lines);
 	if (names->room_taken)
 		*names->options->dwarf_room += names->room_taken;
@@ -171,21 +171,25 @@ static char *source_of(const struct line *line)
 {
 	size_t length = line->directory ? strnlen(line->directory, PATH_MAX) : 0;
 
-	if (!line->file)
-		return xstrdup("");
 	if (!length || *line->file == '/' ||
 	    (!strncmp(line->file, line->directory, length) && line->file[length] == '/'))
 		return xstrndup(line->file, PATH_MAX);
 	return xasprintf("%.*s/%.*s", (int)length, line->directory, PATH_MAX, line->file);
 }
 
-static void add_place(struct names *names, const struct line *line, bool is_stub)
+static const char *keep(struct names *names, char *text)
 {
-	AUTO_FREE char *title = titles_get(&names->titles, line->function ?: "");
+	*vector_add(&names->made) = text;
+	return text;
+}
 
-	*vector_add(&names->places) = (struct sink_place){
-		.function = is_stub ? xasprintf("%s@plt", title) : TAKE(title),
-		.source = source_of(line),
+static struct sink_place place_of(struct names *names, const struct line *line, bool is_stub)
+{
+	const char *title = titles_get(&names->titles, line->function ?: "");
+
+	return (struct sink_place){
+		.function = is_stub ? keep(names, xasprintf("%s@plt", title)) : title,
+		.source = line->file ? keep(names, source_of(line)) : "",
 		.line = line->file ? line->number : 0,
 	};
 }
@@ -211,11 +215,11 @@ struct name names_find(struct names *names, uint64_t offset)
 	if (symbol)
 		lines[0].function = symbol->name;
 	for (size_t i = 0; i < count; i++)
-		add_place(names, &lines[i], symbol && symbol->is_stub);
+		names->places[i] = place_of(names, &lines[i], symbol && symbol->is_stub);
 	return (struct name){
 		.has_start = symbol,
 		.function_start = symbol ? offset - (address - symbol->start) : 0,
-		.places = names->places.items,
+		.places = names->places,
 		.place_count = count,
 	};
 }

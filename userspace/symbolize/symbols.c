@@ -225,6 +225,17 @@ static void merge_alias(struct symbol *kept, const struct symbol *alias)
 		kept->size = size;
 }
 
+static void mark_nested(struct symbols *symbols)
+{
+	uint64_t covered = 0;
+
+	vector_for_each(symbol, &symbols->all) {
+		symbol->is_nested = symbol->start < covered;
+		if (symbol->start + symbol->size > covered)
+			covered = symbol->start + symbol->size;
+	}
+}
+
 /* Leaves one symbol at each address, and no labels inside functions. */
 static void sort(struct symbols *symbols)
 {
@@ -249,6 +260,7 @@ static void sort(struct symbols *symbols)
 	symbols->all.count = last ? last + 1 - all : 0;
 	symbols->all.capacity = symbols->all.count;
 	symbols->all.items = xreallocarray(all, symbols->all.count, sizeof(*all));
+	mark_nested(symbols);
 }
 
 static const char *target_of(const struct plt_stub *stub, const struct symbols *symbols,
@@ -310,21 +322,13 @@ void symbols_release(struct symbols *symbols)
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->all.count;
+	const struct symbol *symbol = vector_floor(&symbols->all, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->all.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t back = 1; back <= low && back <= MAX_NESTING; back++) {
-		const struct symbol *symbol = &symbols->all.items[low - back];
-
+	for (size_t back = 0; symbol && back < MAX_NESTING; back++, symbol--) {
 		if (address - symbol->start < symbol->size)
 			return symbol;
+		if (!symbol->is_nested)
+			break;
 	}
 	return NULL;
 }

@@ -16,6 +16,7 @@ struct symbol {
 	bool is_stub : 1; /* the PLT entry that leads to @name */
 	bool is_label : 1; /* it is not marked as a function */
 	bool is_indirect : 1; /* the code that picks one of the versions of @name */
+	bool is_nested : 1; /* it starts inside an earlier one */
 };
 
 /* Empty when zeroed. Add tables, then look up. */

@@ -2,6 +2,7 @@
 /* Rules for Go functions, from the stack depths that the runtime's own tracebacks use. */
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "unwind/rules.h"
 
 #define MAX_DEPTH (1 << 30)
@@ -9,14 +10,9 @@
 #define PROLOGUE_REST 12
 #define EPILOGUE_REST 4
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-	return !strncmp(name, prefix, strlen(prefix));
-}
-
 static bool is_runtime(const struct go_function *function, const char *name)
 {
-	return has_prefix(function->name, "runtime.") &&
+	return starts_with(function->name, "runtime.") &&
 	       !strcmp(function->name + strlen("runtime."), name);
 }
 
@@ -32,9 +28,9 @@ static bool is_root(const struct go_function *function)
 		"morestack",
 	};
 
-	if (has_prefix(function->name, "_rt0_"))
+	if (starts_with(function->name, "_rt0_"))
 		return !strstr(function->name, "_lib");
-	if (!has_prefix(function->name, "runtime."))
+	if (!starts_with(function->name, "runtime."))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
 		if (is_runtime(function, roots[i]))
@@ -120,13 +116,13 @@ void rules_from_go(const struct piece *piece, const struct go_table *table,
 {
 	int32_t switch_depth = function.writes_sp ? frame_size(table, function) : -1;
 
-	if (has_prefix(function.name, "runtime.sigreturn")) {
+	if (starts_with(function.name, "runtime.sigreturn")) {
 		rules_for_trampoline(piece, spans);
 		return;
 	}
 	/* Only the runtime's own assembly is known to keep its frame pointer as it moves sp. */
-	if (function.writes_sp && !has_prefix(function.name, "runtime.") &&
-	    !has_prefix(function.name, "time.") && strcmp(function.name, "gogo") != 0)
+	if (function.writes_sp && !starts_with(function.name, "runtime.") &&
+	    !starts_with(function.name, "time.") && strcmp(function.name, "gogo") != 0)
 		return;
 	/* A function that changes stacks without a frame leaves no way back. */
 	if (is_root(&function) || !switch_depth)

@@ -221,17 +221,9 @@ void source_close(struct source *source)
 
 size_t source_entries_up_to(const struct source *source, uint64_t offset)
 {
-	size_t low = 0, high = source->entries.count;
+	const struct listed_entry *last = vector_floor(&source->entries, start, offset);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (source->entries.items[middle].start > offset)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return last ? last + 1 - source->entries.items : 0;
 }
 
 uint32_t source_entry_start(const struct source *source, size_t index)
