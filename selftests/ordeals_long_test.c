@@ -1,29 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Torture that takes a guest of its own kind, or long. selftests/guest/torture runs each case. */
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <xxhash.h>
 
 #include "base/idmap.h"
 #include "kselftest_harness.h"
+#include "lib/faults.h"
 #include "lib/torture.h"
 #include "lib/trial.h"
 #include "symbolize/kernel.h"
 
 #define BATCH 2000
-
-/* Makes this thread's allocation number @count fail. Returns how many were left before that. */
-static long fail_nth(long count)
-{
-	static int fd;
-	char text[24] = "";
-
-	fd = fd ?: open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
-	insist(pread(fd, text, sizeof(text) - 1, 0) > 0, "the kernel has no fault injection");
-	dprintf(fd, "%ld", count);
-	return strtol(text, NULL, 10);
-}
 
 FIXTURE(ordeal)
 {
@@ -73,25 +61,50 @@ static struct ran aim_faults(const struct kernel_symbols *kernel)
 		first, last + 4096, spared, after_spared);
 }
 
-/* A trial is repeated with a later allocation failing each time, until it has no more. */
 TEST_F_TIMEOUT(ordeal, each_allocation_fails_in_turn, 7200)
 {
-	uint64_t failures = 0;
-
 	ASSERT_STATUS(0, aim_faults(self->kernel));
 	self->plan.small = true;
 	for (self->plan.mode = 0; self->plan.mode <= KSONDE_MODE_SCRIPT; self->plan.mode++) {
-		for (long nth = 1;; nth++, failures++) {
+		uint64_t failures = 0, in_pass, passes = 0;
+
+		do {
 			torture_begin(self->plan.mode);
-			fail_nth(nth);
+			faults_begin_pass();
 			trial_run(self->plan);
-			if (fail_nth(0))
-				break;
-		}
-		printf("# up to mode %u: %lu allocations failed\n", self->plan.mode, failures);
+			in_pass = faults_end_pass();
+			failures += in_pass;
+			passes++;
+		} while (in_pass);
+		printf("# mode %u: %lu allocations failed in %lu sessions\n", self->plan.mode,
+		       failures, passes);
 		fflush(stdout);
+		EXPECT_GT(failures, 20);
 	}
-	EXPECT_GT(failures, 100);
+}
+
+/* The hooks allocate in the storm's threads and in workers, where no count can be kept. */
+TEST_F_TIMEOUT(ordeal, allocations_fail_at_random_in_running_sessions, 7200)
+{
+	static const char *const failslab = "/sys/kernel/debug/failslab";
+	const long plenty = 1000000000;
+	uint64_t hits = 0, failures;
+
+	ASSERT_STATUS(0, aim_faults(self->kernel));
+	ASSERT_STATUS(0, run_shell("echo %ld >%s/times", plenty, failslab));
+	while (torture_goes_on()) {
+		struct trial trial = trial_begin(self->plan);
+
+		ASSERT_STATUS(0, run_shell("echo 20 >%s/probability; storm once", failslab));
+		trial_poke(&trial);
+		ASSERT_STATUS(0, run_shell("echo 0 >%s/probability", failslab));
+		trial_poke(&trial);
+		hits += trial_end(&trial);
+	}
+	failures = plenty - strtol(run_shell("cat %s/times", failslab).out, NULL, 10);
+	torture_end("sessions", hits, "hits accounted for");
+	printf("# %lu allocations failed\n", failures);
+	EXPECT_GT(failures, 0);
 }
 
 /* One of the limit, the default and something between. */

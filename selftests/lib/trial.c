@@ -13,6 +13,7 @@
 
 #include "binary/binary.h"
 #include "control/script.h"
+#include "lib/faults.h"
 #include "lib/torture.h"
 #include "script/script.h"
 
@@ -47,14 +48,16 @@ static const char *const tracepoints[] = { "sched/sched_switch", "sched/sched_wa
 static const char *const libc_functions[] = { "malloc",	 "clock_nanosleep", "_exit",
 					      "waitpid", "execve",	    "munmap" };
 
-/* Whether the module took the step. */
-static bool took(struct error *error)
+static bool succeeded(struct error *error)
 {
-	bool succeeded = !error;
+	bool none = !error;
 
 	error_free(error);
-	return succeeded;
+	return none;
 }
+
+/* Whether the module took the step. */
+#define took(step) succeeded(with_faults(step))
 
 static bool command(const struct trial *trial, enum ksonde_command which)
 {
@@ -202,12 +205,19 @@ static void bind_script(struct trial *trial)
 	took(control_bind_programs(trial->bare.control, trial->bare.id, bindings, trial->sources));
 }
 
+static struct error *open_session(struct trial *trial)
+{
+	if (trial->bare.control)
+		bare_close(&trial->bare);
+	return bare_open(&trial->bare, &trial->request);
+}
+
 struct trial trial_begin(struct trial_plan plan)
 {
 	struct trial trial = { plan, .request = pick_session(&plan) };
 	uint32_t attached;
 
-	if (!took(bare_open(&trial.bare, &trial.request)))
+	if (!took(open_session(&trial)))
 		return trial;
 	if (trial.request.mode == KSONDE_MODE_SCRIPT)
 		took(control_load_script(trial.bare.control, trial.bare.id, script->image,
