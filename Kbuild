@@ -4,7 +4,7 @@ obj-m := ksonde.o
 # Asked here, before a compiler's errors could bury the cause. Cleaning reads no configuration.
 ifdef CONFIG_MODULES
 ksonde-needs := RELAY DEBUG_FS PROC_FS NET KPROBES KRETPROBES KALLSYMS PERF_EVENTS TRACEPOINTS \
-	CGROUPS $(if $(CONFIG_ARM64),STACKTRACE)
+	CGROUPS MODULE_UNLOAD $(if $(CONFIG_ARM64),STACKTRACE)
 ksonde-lacks := $(strip $(foreach name,$(ksonde-needs),$(if $(CONFIG_$(name)),,CONFIG_$(name))))
 ifneq ($(ksonde-lacks),)
 $(error This kernel lacks $(ksonde-lacks), which ksonde needs)

@@ -13,11 +13,9 @@ static struct ks_session_host host;
 /* The kernel frees a module that fails to load even if one of its files is open. */
 static void __init wait_for_readers(void)
 {
-#ifdef CONFIG_MODULE_UNLOAD
 	/* The loader holds one reference. */
 	while (module_refcount(THIS_MODULE) > 1)
 		msleep(20);
-#endif
 }
 
 static int __init ksonde_init(void)
