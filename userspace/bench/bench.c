@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "bench/rounds.h"
 #include "collect/collector.h"
+#include "collect/own_process.h"
 
 static const struct group {
 	const char *name;
@@ -128,7 +129,7 @@ struct error *bench_run(const struct bench_options *options, bench_results *resu
 	*interruption = 0;
 	if (error)
 		return error;
-	collector_set_up_process();
+	own_process_set_up();
 	bench.target = target;
 	vector_for_each(result, results)
 		bench.total += result->is_chosen;

@@ -9,6 +9,7 @@
 #include "cli/record_screen.h"
 #include "cli/scripting.h"
 #include "cli/target.h"
+#include "collect/own_process.h"
 #include "collect/probe_scope.h"
 #include "recording/writer.h"
 
@@ -183,7 +184,7 @@ static int record(const struct record_options *options, struct events *events,
 
 	if (error)
 		return cli_target_fail(&options->target, error);
-	collector_set_up_process();
+	own_process_set_up();
 	if (record_is_long(&options->long_run))
 		record_long_listen();
 	status = conclude(&recording, collect(&recording));

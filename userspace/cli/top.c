@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "cli/target.h"
 #include "collect/collector.h"
+#include "collect/own_process.h"
 #include "collect/probe_scope.h"
 #include "report/parts.h"
 #include "report/top_screen.h"
@@ -284,7 +285,7 @@ static int run(struct top *top)
 
 	if (error)
 		return cli_target_fail(&top->target_options, error);
-	collector_set_up_process();
+	own_process_set_up();
 	top->shown.moving = moving_create(MAX(top->window_ns / top->interval_ns, 1));
 	top->shown.target = target_description(top->target);
 	top->shown.colour = cli_wants_colour(stdout);

@@ -11,6 +11,7 @@
 #include "cli/scripting.h"
 #include "cli/target.h"
 #include "cli/trace_options.h"
+#include "collect/own_process.h"
 #include "collect/probe_scope.h"
 #include "trace/tracer.h"
 
@@ -194,7 +195,7 @@ int verb_trace(int argc, char **argv)
 	error = read_script(&tracing) ?: target_open(&options->target, &tracing.target);
 	if (error)
 		return fail(&tracing, error);
-	collector_set_up_process();
+	own_process_set_up();
 
 	/* If the module knows no function by some name, the kernel's symbols tell why. */
 	for (bool by_name = !options->namesakes && !options->check;; by_name = false) {

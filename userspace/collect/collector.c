@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -26,11 +25,6 @@
 /* With what comes and goes on top, this keeps the process under 64 MB. */
 #define HEAP_BUDGET (36 << 20)
 
-/* The kernel's default for fs.nr_open. */
-#define MOST_DESCRIPTORS (1 << 20)
-#define MMAP_THRESHOLD (512 << 10)
-#define TRIM_THRESHOLD (4 << 20)
-
 struct collector {
 	struct collector_options options;
 	struct control *control;
@@ -47,24 +41,6 @@ struct collector {
 	uint64_t start_time;
 	uint64_t ticks;
 };
-
-void collector_set_up_process(void)
-{
-	struct rlimit limit = { MOST_DESCRIPTORS, MOST_DESCRIPTORS };
-
-	/* Every mapped file stays open. */
-	if (setrlimit(RLIMIT_NOFILE, &limit) && !getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-	/* A write that fails is reported like any other. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	/* What one thread frees serves the next, and large blocks go back to the system. */
-	mallopt(M_ARENA_MAX, 1);
-	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
-	mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD);
-}
 
 static struct error *command(struct collector *collector, enum ksonde_command what)
 {

@@ -49,9 +49,6 @@ struct collector_options {
 
 struct collector;
 
-/* Suits the process to collecting. After COMMAND is forked, so that it inherits none of this. */
-void collector_set_up_process(void);
-
 /* Creates the session with its events, so that little can go wrong afterwards. */
 struct error *collector_create(const struct collector_options *options,
 			       struct collector **collector) MUST_CHECK;

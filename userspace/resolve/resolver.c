@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "resolve/backlog.h"
 #include "resolve/copied.h"
+#include "resolve/journal.h"
 #include "resolve/roots.h"
 #include "resolve/threads.h"
 
@@ -140,52 +141,6 @@ static struct error *damaged(const char *what)
 			 "%s is damaged; check that ksonde.ko and ksonde are of one release", what);
 }
 
-static bool is_whole_journal_record(const struct ksonde_record *record)
-{
-	const size_t path_at = sizeof(struct ksonde_file_record);
-
-	switch (record->type) {
-	case KSONDE_RECORD_SPACE:
-		return record->size >= sizeof(struct ksonde_space_record);
-	case KSONDE_RECORD_MAPPING:
-		return record->size >= sizeof(struct ksonde_mapping_record);
-	case KSONDE_RECORD_SPACE_END:
-	case KSONDE_RECORD_FILE_END:
-		return record->size >= sizeof(struct ksonde_end_record);
-	case KSONDE_RECORD_FILE:
-		return record->size > path_at &&
-		       memchr((const char *)record + path_at, 0, record->size - path_at);
-	default:
-		return true;
-	}
-}
-
-static void apply_journal_record(struct resolver *resolver, const struct ksonde_record *record)
-{
-	const struct ksonde_file_record *file = (const struct ksonde_file_record *)record;
-	const struct ksonde_end_record *end = (const struct ksonde_end_record *)record;
-
-	switch (record->type) {
-	case KSONDE_RECORD_SPACE:
-		spaces_add(&resolver->spaces, (const struct ksonde_space_record *)record);
-		break;
-	case KSONDE_RECORD_MAPPING:
-		spaces_map(&resolver->spaces, (const struct ksonde_mapping_record *)record);
-		break;
-	case KSONDE_RECORD_SPACE_END:
-		spaces_end(&resolver->spaces, end->id);
-		break;
-	case KSONDE_RECORD_FILE:
-		files_announce(&resolver->files, file->file, file->path);
-		break;
-	case KSONDE_RECORD_FILE_END:
-		files_end(&resolver->files, end->id);
-		break;
-	default:
-		break;
-	}
-}
-
 struct error *resolver_add_journal(struct resolver *resolver, const void *records, size_t size)
 {
 	const char *at = records, *end = at + size;
@@ -194,9 +149,8 @@ struct error *resolver_add_journal(struct resolver *resolver, const void *record
 	while (at != end) {
 		const struct ksonde_record *record = record_at(at, end);
 
-		if (!record || !is_whole_journal_record(record))
+		if (!record || !journal_apply(record, &resolver->spaces, &resolver->files))
 			return damaged("a journal record");
-		apply_journal_record(resolver, record);
 		if (record->type == KSONDE_RECORD_MODULE && record->flags & KSONDE_MODULE_LOADED)
 			module_loaded = true;
 		at += record->size;

@@ -3,18 +3,10 @@
 #ifndef SYMBOLIZE_KERNEL_H
 #define SYMBOLIZE_KERNEL_H
 
-#include <stdio.h>
-
-#include "base/cursor.h"
 #include "base/error.h"
+#include "symbolize/kernel_table.h"
 
-/* The strings last until the next refresh. */
-struct kernel_symbol {
-	uint64_t start;
-	const char *name;
-	const char *module; /* "" in the kernel proper */
-};
-
+/* The strings of its symbols last until the next refresh. */
 struct kernel_symbols;
 
 /* @path is in the format of /proc/kallsyms. A file "modules" beside it says where they end. */

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads /proc/kallsyms. It has no sizes, so a function reaches to the next symbol, within a bound. */
+#ifndef SYMBOLIZE_KALLSYMS_H
+#define SYMBOLIZE_KALLSYMS_H
+
+#include "base/error.h"
+#include "symbolize/kernel_table.h"
+
+#define KALLSYMS_MAX_TRAMPOLINE 4096
+
+/* Fills empty tables, which need clearing also after a failure. @core may be NULL. */
+struct error *kallsyms_read(const char *path, struct kernel_table *core,
+			    struct kernel_table *modules) MUST_CHECK;
+
+#endif
