@@ -198,7 +198,13 @@ TEST(a_trampoline_is_named_without_reading_all_symbols_again)
 
 	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0900040, &found));
 	EXPECT_STREQ("ftrace_trampoline", found.name);
+
+	scratch_file("sys/kernel/tracing/enabled_functions", "f (1)\ttramp: 0xffffffffc0a00000\n");
+	kernel_symbols_note_trampolines(symbols);
+	scratch_file("sys/kernel/tracing/enabled_functions", "");
+	EXPECT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0a00040, &found));
 	EXPECT_TRUE(kernel_symbols_lack_fleeting(symbols));
+
 	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0200001, &found));
 	EXPECT_CONTAINS(found.name, "bpf_prog");
 	EXPECT_FALSE(kernel_symbols_lack_fleeting(symbols));

@@ -181,6 +181,16 @@ static bool samples_the_kernel(const struct events *events)
 	return false;
 }
 
+static bool interrupts_the_kernel(const struct events *events)
+{
+	vector_for_each(event, &events->list)
+		vector_for_each(request, &event->requests)
+			if (request->kind == KSONDE_SOURCE_PERF &&
+			    !(request->exclude & KSONDE_EXCLUDE_KERNEL))
+				return true;
+	return false;
+}
+
 static bool is_trace(const struct collector *collector)
 {
 	return collector->session.mode == KSONDE_MODE_SCRIPT;
@@ -466,6 +476,7 @@ struct error *collector_cut(struct collector *collector)
 
 static struct error *finish(struct collector *collector)
 {
+	const struct events *events = collector->options.events;
 	struct error *error;
 
 	if (!collector->summary.measuring) {
@@ -474,6 +485,9 @@ static struct error *finish(struct collector *collector)
 	}
 	update_summary(collector);
 	collector->summary.measuring = false;
+	/* The last samples are named after the stop, and may have interrupted the module's hooks. */
+	if (events->kernel && interrupts_the_kernel(events))
+		kernel_symbols_note_trampolines(events->kernel);
 	error = command(collector, KSONDE_CMD_STOP) ?: drain_rest(collector);
 	error = error ?: update_accounts(collector);
 	error = error ?:

@@ -88,7 +88,7 @@ bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols)
 }
 
 /* Lines hold "tramp: ADDRESS" for each function that ftrace enters through one. */
-static void read_trampolines(struct kernel_symbols *symbols)
+void kernel_symbols_note_trampolines(struct kernel_symbols *symbols)
 {
 	static const char mark[] = "tramp: 0x";
 	struct kernel_symbol trampoline = { 0, "ftrace_trampoline", "__builtin__ftrace" }, known;
@@ -111,7 +111,7 @@ bool kernel_symbols_find_anew(struct kernel_symbols *symbols, uint64_t address,
 	if (!symbols->lacks_fleeting)
 		return false;
 	/* The module's own probes run in these, and a refresh costs a hundred times as much. */
-	read_trampolines(symbols);
+	kernel_symbols_note_trampolines(symbols);
 	if (kernel_symbols_find(symbols, address, symbol))
 		return true;
 	error_free(kernel_symbols_refresh(symbols));

@@ -28,7 +28,9 @@ bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols);
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_symbol *symbol);
-/* After that has failed: reads what the cache lacks, if need be by a refresh, and looks again. */
+/* Those that ftrace uses now. It stops listing them when their probes are removed. */
+void kernel_symbols_note_trampolines(struct kernel_symbols *symbols);
+/* After a find has failed: reads what the cache lacks, if need be by a refresh, and looks again. */
 bool kernel_symbols_find_anew(struct kernel_symbols *symbols, uint64_t address,
 			      struct kernel_symbol *symbol);
 
