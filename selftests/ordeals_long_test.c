@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Torture that takes a guest of its own kind, or long. selftests/guest/torture runs each case. */
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <xxhash.h>
 
@@ -34,7 +35,8 @@ FIXTURE_TEARDOWN(ordeal)
 
 /*
  * Only allocations with the module on the stack. That leaves out arming and disarming a
- * kprobe, where the kernel itself cannot cope with a failure and says so with a warning.
+ * kprobe, where the kernel itself cannot cope with a failure and says so with a warning. The
+ * debug kernel's own bookkeeping is spared too: no caller sees it fail.
  */
 static struct ran aim_faults(const struct kernel_symbols *kernel)
 {
@@ -54,6 +56,8 @@ static struct ran aim_faults(const struct kernel_symbols *kernel)
 	}
 	return run_shell(
 		"set -e; cd /sys/kernel/debug; echo 1 >fail_usercopy/require-end;"
+		"for cache in /sys/kernel/slab/*; do case $cache in *kmemleak*|*debug_objects*) ;;"
+		" *) echo 1 >$cache/failslab;; esac; done; echo Y >failslab/cache-filter;"
 		"echo 0 >fail_page_alloc/min-order; for kind in failslab fail_page_alloc; do"
 		" echo 0 >$kind/verbose; echo N >$kind/ignore-gfp-wait;"
 		" echo %#lx >$kind/require-start; echo %#lx >$kind/require-end;"
@@ -64,6 +68,8 @@ static struct ran aim_faults(const struct kernel_symbols *kernel)
 TEST_F_TIMEOUT(ordeal, each_allocation_fails_in_turn, 7200)
 {
 	ASSERT_STATUS(0, aim_faults(self->kernel));
+	/* Each pass then has the same threads and mappings to allocate for. */
+	ASSERT_EQ(0, kill(self->plan.storm, SIGSTOP));
 	self->plan.small = true;
 	for (self->plan.mode = 0; self->plan.mode <= KSONDE_MODE_SCRIPT; self->plan.mode++) {
 		uint64_t failures = 0, in_pass, passes = 0;
