@@ -30,6 +30,24 @@ FIXTURE_TEARDOWN(torture)
 	EXPECT_TRUE(no_session_is_left());
 }
 
+/* The scenarios bear any refusal, so they would not notice a mode that never runs. */
+TEST_F_TIMEOUT(torture, a_trial_of_each_mode_runs, 3600)
+{
+	self->plan.small = true;
+	for (self->plan.mode = 0; self->plan.mode <= KSONDE_MODE_SCRIPT; self->plan.mode++) {
+		bool has_hits = !self->plan.mode || self->plan.mode >= KSONDE_MODE_CALLS;
+		struct trial trial = trial_begin(self->plan);
+
+		ASSERT_NE(KSONDE_STATE_READY, bare_status(&trial.bare).state);
+		for (int tries = 0; has_hits && !bare_status(&trial.bare).tally.delivered;
+		     tries++) {
+			ASSERT_LT(tries, 600);
+			usleep(100000);
+		}
+		trial_end(&trial);
+	}
+}
+
 TEST_F_TIMEOUT(torture, sessions_of_every_kind_come_and_go_side_by_side, 3600)
 {
 	pid_t other = fork();

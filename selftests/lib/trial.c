@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <ksonde/unwind_table.h>
@@ -115,8 +116,10 @@ static struct session_request pick_session(const struct trial_plan *plan)
 	}
 	if (request.mode == KSONDE_MODE_CALLS)
 		request.uses = KSONDE_USE_URETPROBES | (pick(2) ? KSONDE_USE_CALL_COUNTERS : 0);
-	if (request.mode == KSONDE_MODE_SAMPLE || request.mode == KSONDE_MODE_SCRIPT)
+	if (request.mode == KSONDE_MODE_SAMPLE)
 		request.uses = KSONDE_USE_URETPROBES | KSONDE_USE_OFF_CPU;
+	if (request.mode == KSONDE_MODE_SCRIPT)
+		request.uses = KSONDE_USE_URETPROBES;
 	return request;
 }
 
@@ -207,9 +210,14 @@ static void bind_script(struct trial *trial)
 
 static struct error *open_session(struct trial *trial)
 {
+	struct error *error;
+
 	if (trial->bare.control)
 		bare_close(&trial->bare);
-	return bare_open(&trial->bare, &trial->request);
+	error = bare_open(&trial->bare, &trial->request);
+	insist(!error || error->code != EINVAL, "a trial of mode %u asks for nonsense: %s",
+	       trial->request.mode, error ? error->message : "");
+	return error;
 }
 
 struct trial trial_begin(struct trial_plan plan)
