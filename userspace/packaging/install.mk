@@ -34,7 +34,7 @@ install-tool: $(TOOL) $(MANUAL)
 		install -D -m 644 $$example '$(DESTDIR)$(DOCDIR)'/$$example || exit; \
 	done
 	$(Q)install -D -m 644 $(PACKAGING)/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/ksonde'
-	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/ksonde.service | \
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|g' $(PACKAGING)/ksonde.service | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/ksonde.service'
 ifeq ($(MANUAL),)
 	@echo "The manual page is left out; for it, set NATIVE_TOOL= to a ksonde that runs here." >&2
@@ -54,7 +54,7 @@ install-module: module
 
 install-dkms:
 	$(call say,INSTALL,$(DESTDIR)$(DKMSDIR))
-	$(Q)sed 's|@RELEASE@|$(RELEASE)|' $(PACKAGING)/dkms.conf | \
+	$(Q)sed 's|@RELEASE@|$(RELEASE)|g' $(PACKAGING)/dkms.conf | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/dkms.conf'
 	$(Q)find Kbuild include module \( -name Kbuild -o -name '*.[ch]' \) ! -name '*.mod.c' | \
 		tar -c -T - --mode=644 | (umask 022 && tar -x --no-same-owner -C '$(DESTDIR)$(DKMSDIR)')
