@@ -180,7 +180,7 @@ static uint64_t hash_of(const char *name)
 
 /* Returns the functions that the module allowed. */
 static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct idmap *traceable,
-			    size_t *next, uint64_t *hits)
+			    pid_t storm, size_t *next, uint64_t *hits)
 {
 	struct session_request request = { pick(2) ? KSONDE_MODE_CALLS : KSONDE_MODE_SAMPLE,
 					   .max_frames = 4, .call_paths = 1024 };
@@ -189,6 +189,8 @@ static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct id
 	uint64_t allowed = 0;
 	uint32_t number;
 
+	/* An emulator's CPUs take turns, so it would halve the speed of this. */
+	kill(storm, SIGSTOP);
 	for (; *next < kernel_symbols_count(kernel) && allowed < BATCH; ++*next) {
 		struct kernel_symbol symbol = kernel_symbols_at(kernel, *next);
 		struct source_request source = { KSONDE_SOURCE_KRETPROBE, symbol.name,
@@ -211,6 +213,7 @@ static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct id
 	}
 	fflush(stdout);
 	bare_command(&bare, KSONDE_CMD_START);
+	kill(storm, SIGCONT);
 	set_second_cpu_online(false);
 	set_second_cpu_online(true);
 	/* Another session's kprobes, counters and uprobes come and go under them. */
@@ -234,7 +237,7 @@ TEST_F_TIMEOUT(ordeal, every_allowed_function_is_probed, 7200)
 	for (char *name; (name = strsep(&names, "\n"));)
 		idmap_set(&traceable, hash_of(name), 0, 1);
 	for (size_t next = 0; next < kernel_symbols_count(self->kernel);)
-		functions += probe_batch(self->kernel, &traceable, &next, &hits);
+		functions += probe_batch(self->kernel, &traceable, self->plan.storm, &next, &hits);
 	printf("# %lu functions probed, %lu hits accounted for\n", functions, hits);
 	EXPECT_GT(functions, 5000);
 }
