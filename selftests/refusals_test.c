@@ -69,6 +69,20 @@ TEST(unsafe_probes_are_refused)
 	EXPECT_EQ(1, bare_status(&bare).sources);
 }
 
+/* Only a kernel with lockdep has them, where a return probe on one overflows the stack. */
+TEST(the_checks_in_a_return_hook_cannot_be_probed)
+{
+	static const char *const checks[] = { "rcu_read_lock_held", "rcu_read_lock_any_held",
+					      "rcu_lockdep_current_cpu_online" };
+	struct bare bare = bare_create(no_user_stacks, true);
+	bool has_lockdep = !access("/proc/lockdep", F_OK);
+
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		EXPECT_REFUSED(has_lockdep ? EINVAL : ENOENT,
+			       has_lockdep ? "own handlers" : "no such function",
+			       try_probe(&bare, KSONDE_SOURCE_KRETPROBE, checks[i], 0));
+}
+
 TEST(every_function_on_the_kernels_blacklist_is_refused)
 {
 	char *lines = run_shell("cat /sys/kernel/debug/kprobes/blacklist").out;

@@ -56,6 +56,9 @@ static const char *const handler_prefixes[] = {
 	"arch_irq_work_",
 	"ktime_get_mono_fast_ns",
 	"rcu_is_watching",
+	/* With lockdep, the kernel's return hook calls these too, and would recurse without end. */
+	"rcu_read_lock_",
+	"rcu_lockdep_",
 	"__task_pid_nr_ns",
 	"fixup_exception",
 	"ex_handler_",
