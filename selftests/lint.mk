@@ -82,7 +82,8 @@ $(USER_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % $(LINT)/%.o .clang-tidy self
 # sparse wrongly keeps const in __auto_type; gcc refuses a real assignment to a constant.
 $(LINT)/%.sparse: % $(LINT)/%.o
 	$(Q)! cgcc -no-compile $(USER_FLAGS) -Wno-declaration-after-statement \
-		-Wno-transparent-union -D__STDC_NO_VLA__ $< 2>&1 | grep -v 'assignment to const expression'
+		-Wno-transparent-union -D__STDC_NO_VLA__ $< 2>&1 | \
+		grep -v -e 'assignment to const expression' -e 'note: in included file'
 	$(passed)
 
 -include $(USER_SOURCES:%=$(LINT)/%.d)

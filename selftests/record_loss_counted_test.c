@@ -10,7 +10,6 @@
 
 #define CALLS 350
 #define PAUSE_US 10000
-#define NS_PER_MS 1000000
 
 static size_t samples_within(off_t size)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether a function may be attached to with ftrace, and whether that takes a kprobe. */
+#include <linux/ctype.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -13,10 +14,13 @@ static unsigned long function_in(struct module *module, const char *name)
 	const struct mod_kallsyms *table = rcu_dereference_sched(module->kallsyms);
 	unsigned int i;
 
-	for (i = 0; i < table->num_symtab; i++)
-		if (memchr("tTwW", table->typetab[i], 4) &&
+	for (i = 0; i < table->num_symtab; i++) {
+		char type = tolower(table->typetab[i]);
+
+		if ((type == 't' || type == 'w') &&
 		    !strcmp(table->strtab + table->symtab[i].st_name, name))
 			return table->symtab[i].st_value;
+	}
 	return 0;
 }
 

@@ -232,7 +232,7 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 			search->pc = cursor.pc;
 			search->sp = cursor.sp;
 			search->first = frame == first;
-			search->guessed = frame == guess;
+			search->guessed = guess && frame == guess;
 			end = find_rule(search);
 			cursor.pc = search->pc;
 			cursor.sp = search->sp;

@@ -19,8 +19,7 @@ struct mangled_name {
 struct titles {
 	const struct symbols *symbols;
 	struct demangler demangler;
-	VECTOR(struct mangled_name)
-		mangled; /* C++ names, sorted so that overloads are neighbours */
+	VECTOR(struct mangled_name) mangled; /* sorted, so that overloads are neighbours */
 	struct idmap known; /* by the address of a name */
 	size_t known_bytes;
 };
