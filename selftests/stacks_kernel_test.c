@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stacks under return probes, and at wherever a timer or a page fault finds a program. */
+#include <signal.h>
+
 #include "lib/stacks.h"
 
 #include "kselftest_harness.h"
@@ -55,6 +57,27 @@ TEST(a_sampled_kernel_function_without_a_frame_has_its_caller)
 
 	ASSERT_STATUS(0, folded.ran);
 	expect_whole_read(_metadata, &folded);
+}
+
+TEST(a_function_without_a_frame_has_the_caller_that_used_a_pointer)
+{
+	struct folded folded = folded_record(
+		BY_TIMER " --duration 4s -- dd if=/dev/zero of=/dev/null bs=1 status=none");
+
+	ASSERT_STATUS(128 + SIGTERM, folded.ran);
+	EXPECT_CHAIN(&folded, "...;write_null_[k]|read_zero_[k]",
+		     "...;ksys_*_[k];vfs_write_[k]|vfs_read_[k];write_null_[k]|read_zero_[k]");
+}
+
+/* One is called right after the other, and finds what that left on the stack. */
+TEST(a_function_that_has_returned_is_not_taken_for_a_caller)
+{
+	struct folded folded = folded_record(
+		BY_TIMER " --duration 4s -- sh -c 'while :; do [ -e /tmp/. -a -e ././. ]; done'");
+
+	ASSERT_STATUS(128 + SIGTERM, folded.ran);
+	EXPECT_LT(0, folded_count(&folded, "...;link_path_walk*_[k]"));
+	EXPECT_EQ(0, folded_count(&folded, "...;path_init_[k];link_path_walk*_[k]"));
 }
 
 TEST(return_probes_leave_no_trace_in_kernel_stacks)

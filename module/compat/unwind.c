@@ -10,6 +10,9 @@
 
 /* Code without a frame is a small leaf, or the start of a function. */
 #define LONGEST_FRAMELESS 512
+/* Nearly all functions are shorter. */
+#define LONGEST_FUNCTION 8192
+#define LONGEST_PROLOGUE 40
 
 #define PUSH_BP 0x55
 #define POP_BP 0x5d
@@ -64,26 +67,46 @@ static bool is_outside_frame(unsigned long ip)
 	       (code[-1] == POP_BP && code[0] == JMP32_INSN_OPCODE);
 }
 
+/* The compiler may put other instructions between saving the frame pointer and setting it. */
+static bool is_about_to_set_frame(unsigned long ip)
+{
+	static const u8 sp_to_bp[] = { 0x48, 0x89, 0xe5 };
+	u8 code[LONGEST_PROLOGUE];
+	unsigned int at;
+
+	if (copy_from_kernel_nofault(code, (void *)ip, sizeof(code)))
+		return false;
+	for (at = 0; at + sizeof(sp_to_bp) <= sizeof(code); at++)
+		if (!__builtin_memcmp(code + at, sp_to_bp, sizeof(sp_to_bp)))
+			return true;
+	return false;
+}
+
 unsigned long ks_caller_of_frameless(struct unwind_state *state, const struct pt_regs *regs,
 				     bool at_entry)
 {
-	unsigned long *top = (unsigned long *)regs->sp, word, address, distance;
+	unsigned long *top = (unsigned long *)regs->sp, word, address, outer, distance;
 
 	if (at_entry)
 		return return_address_at(state->task, top);
 	if (regs->sp == regs->bp || !IS_ALIGNED(regs->sp, sizeof(word)) ||
 	    copy_from_kernel_nofault(&word, top, sizeof(word)))
 		return 0;
-	/* The prologue has saved the frame pointer, and has yet to set it. */
+	/* The prologue has just saved it, unless this is left from an earlier call at this depth. */
 	if (word == regs->bp)
-		return return_address_at(state->task, top + 1);
+		return is_about_to_set_frame(regs->ip) ? return_address_at(state->task, top + 1) :
+							 0;
 	address = return_address_at(state->task, top);
-	if (!address || is_outside_frame(regs->ip))
+	/* A return probe knows which slot it took the address from. */
+	if (!address || address != word || is_outside_frame(regs->ip))
 		return address;
 	/* Of the two calls, the one that led here has the nearer target. */
-	distance = distance_from_callee(address, regs->ip);
-	if (distance < LONGEST_FRAMELESS &&
-	    distance < distance_from_callee(unwind_get_return_address(state), regs->ip))
+	outer = unwind_get_return_address(state);
+	distance = distance_from_callee(outer, regs->ip);
+	if (distance_from_callee(address, regs->ip) < min_t(u64, distance, LONGEST_FRAMELESS))
+		return address;
+	/* A call through a pointer shows no target, but the frame may show itself to be the caller's. */
+	if (distance >= LONGEST_FUNCTION && distance_from_callee(outer, address) < LONGEST_FUNCTION)
 		return address;
 	return 0;
 }
