@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
+#define NS_PER_US 1000 /* signed, as differences of times are divided by it */
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 

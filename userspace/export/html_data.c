@@ -6,11 +6,11 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "export/spans.h"
 #include "profile/calltree.h"
 #include "recording/format.h"
 
-#define NS_PER_US 1000
 #define MOST_TEXT_COLUMNS 200
 
 /* A function, or a thread's name or the mark of truncation, which have the two files after all. */

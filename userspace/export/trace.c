@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/units.h"
 #include "export/export.h"
 #include "export/spans.h"
 #include "export/tracks.h"
 
-#define NS_PER_US 1000.0
 /* Each event spells out its stack, so only the nearest frames are given. */
 #define MOST_FRAMES 24
 

@@ -6,12 +6,12 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "report/counts.h"
 #include "report/parts.h"
 
 #define AMOUNT_COLUMNS 18
 #define SPREAD_COLUMNS 8
-#define NS_PER_US 1000
 
 static uint64_t rounded(long double mean)
 {
