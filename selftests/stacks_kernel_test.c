@@ -80,6 +80,18 @@ TEST(a_function_that_has_returned_is_not_taken_for_a_caller)
 	EXPECT_EQ(0, folded_count(&folded, "...;path_init_[k];link_path_walk*_[k]"));
 }
 
+#ifdef __x86_64__
+TEST(the_next_functions_prologue_is_not_taken_for_the_sampled_ones)
+{
+	struct folded folded;
+
+	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("stale_frame.ko")));
+	folded = folded_record(BY_TIMER " -- cat /sys/module/stale_frame/parameters/spin");
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_CHAIN(&folded, "...;stale_spins_[k]", "...;stale_reads_[k];stale_spins_[k]");
+}
+#endif
+
 TEST(return_probes_leave_no_trace_in_kernel_stacks)
 {
 	/* One function gets its entry probe first, and the other its return probe. */

@@ -76,7 +76,8 @@ static bool is_about_to_set_frame(unsigned long ip)
 
 	if (copy_from_kernel_nofault(code, (void *)ip, sizeof(code)))
 		return false;
-	for (at = 0; at + sizeof(sp_to_bp) <= sizeof(code); at++)
+	/* Another push of it belongs to the next function. */
+	for (at = 0; at + sizeof(sp_to_bp) <= sizeof(code) && code[at] != PUSH_BP; at++)
 		if (!__builtin_memcmp(code + at, sp_to_bp, sizeof(sp_to_bp)))
 			return true;
 	return false;
