@@ -79,4 +79,14 @@ TEST(top_finds_the_busy_function_on_the_whole_machine)
 	EXPECT_EQ(0, sessions_now());
 }
 
+TEST(top_has_the_option_that_the_guard_advises)
+{
+	struct started top = start_shell("ksonde top -e kprobe:" GETPPID
+					 " --max-overhead 1 -- recorded calls 100000000000");
+
+	EXPECT_TRUE(started_says(&top, "raise --max-overhead from 1"));
+	started_finish(&top, SIGTERM);
+	EXPECT_EQ(0, sessions_now());
+}
+
 TEST_HARNESS_MAIN

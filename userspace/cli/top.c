@@ -22,7 +22,8 @@
 #define MOST_STEPS 3600
 
 enum {
-	OPTION_WINDOW = 0x100,
+	OPTION_MAX_OVERHEAD = 0x100,
+	OPTION_WINDOW,
 	OPTION_SORT,
 	OPTION_IDLE,
 	OPTION_LIMIT,
@@ -33,6 +34,7 @@ struct top {
 	VECTOR(const char *) event_texts;
 	uint64_t frequency;
 	uint64_t period;
+	uint32_t max_overhead;
 	uint64_t interval_ns;
 	uint64_t window_ns;
 	uint64_t limit;
@@ -57,6 +59,8 @@ static const struct argp_option option_table[] = {
 	{ "event", 'e', "EVENT", 0, "As for record (default: cycles, or else cpu-clock)" },
 	{ "frequency", 'F', "HZ", 0, "Sample counters this often per second (default: 999)" },
 	{ "period", 'c', "COUNT", 0, "Sample counters once every COUNT events instead" },
+	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
+	  "Stop if handling events takes more of a CPU; 100 never stops (default: 50, or 95 for a COMMAND)" },
 	{ .doc = "What to show:", .group = 20 },
 	{ "interval", 'I', "TIME", 0, "Refresh this often (default: 1s)" },
 	{ "window", OPTION_WINDOW, "TIME", 0, "Show this much of the past (default: 5s)" },
@@ -87,6 +91,8 @@ static void settle(struct top *top)
 	if (top->window_ns / top->interval_ns > MOST_STEPS)
 		cli_check_option("--window", error_new(ERANGE, "it is more than %d intervals; %s",
 						       MOST_STEPS, "shorten it, or raise -I"));
+	if (!top->max_overhead && target_is_command(&top->target_options))
+		top->max_overhead = COMMAND_MAX_OVERHEAD;
 	top->batch |= top->path || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
 		      !strcmp(getenv("TERM") ?: "dumb", "dumb");
 }
@@ -112,6 +118,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'c':
 		top->period = cli_parse_count("-c", text, INT64_MAX);
+		return 0;
+	case OPTION_MAX_OVERHEAD:
+		top->max_overhead = cli_parse_overhead(text);
 		return 0;
 	case 'I':
 		top->interval_ns = parse_time("-I", text);
@@ -249,9 +258,7 @@ static struct error *watch(struct top *top)
 	const struct collector_options options = {
 		.session = { .mode = KSONDE_MODE_SAMPLE,
 			     .cgroup_fd = -1,
-			     .max_overhead = target_is_command(&top->target_options) ?
-						     COMMAND_MAX_OVERHEAD :
-						     0 },
+			     .max_overhead = top->max_overhead },
 		.events = &top->events,
 		.target = top->target,
 		.delay_ns = top->target_options.delay_ns,
