@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/sections.h"
 
-#include <byteswap.h>
 #include <dwarf.h>
-#include <stdlib.h>
 #include <sys/param.h>
-#include <zlib.h>
-#include <zstd.h>
 
-#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
-#define MAX_COMPRESSION_RATIO 100
+#include "binary/section.h"
 
 /* Returns the address of .eh_frame, or 0. */
 static uint64_t read_eh_frame_header(const struct binary *binary, struct search_table *table)
@@ -85,47 +80,11 @@ struct cfi_section load_eh_frame(const struct binary *binary, struct search_tabl
 	return section;
 }
 
-static void expand(struct cfi_section *section, bool has_gnu_header)
-{
-	struct cursor packed = cursor_over(section->bytes, section->size);
-	AUTO_FREE void *packed_bytes = TAKE(section->bytes);
-	uint64_t method = cursor_uint(&packed, 4), size;
-	uLongf got;
-
-	if (has_gnu_header) {
-		method = ELFCOMPRESS_ZLIB;
-		size = bswap_64(cursor_uint(&packed, 8));
-	} else {
-		cursor_bytes(&packed, 4);
-		size = cursor_uint(&packed, 8);
-		cursor_bytes(&packed, 8);
-	}
-	section->size = 0;
-	if (size > MAX_CFI_SIZE || size > cursor_left(&packed) * MAX_COMPRESSION_RATIO)
-		return;
-	section->bytes = xmalloc(size);
-	got = size;
-	if (method == COMPRESSED_BY_ZSTD)
-		got = ZSTD_decompress(section->bytes, size, packed.at, cursor_left(&packed));
-	else if (uncompress(section->bytes, &got, packed.at, cursor_left(&packed)) != Z_OK)
-		return;
-	if (got == size)
-		section->size = size;
-}
-
 struct cfi_section load_debug_frame(const struct binary *binary)
 {
 	struct cfi_section section = { .is_debug = true };
-	Elf_Scn *plain = binary_section(binary, ".debug_frame");
-	GElf_Shdr header;
 
-	if (!gelf_getshdr(plain ?: binary_section(binary, ".zdebug_frame"), &header))
-		return section;
-	section.bytes = binary_load(binary, header.sh_offset, header.sh_size, MAX_CFI_SIZE);
-	if (!section.bytes)
-		return section;
-	section.size = header.sh_size;
-	if (!plain || header.sh_flags & SHF_COMPRESSED)
-		expand(&section, !plain);
+	section.bytes = section_load(binary, section_find_dwarf(binary, "frame"), MAX_CFI_SIZE,
+				     &section.size);
 	return section;
 }
