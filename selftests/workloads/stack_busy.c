@@ -29,17 +29,20 @@ static FRAME void reads_zeros(void)
 	keep(read(zero, buffer, sizeof(buffer)));
 }
 
-static FRAME void repeats(void (*work)(void))
+/* A busy host uses up a guest's CPU time, and would leave too few samples for a short function. */
+static FRAME void repeats(void (*work)(void), int least_rounds)
 {
-	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;)
+	clock_t end = clock() + CLOCKS_PER_SEC / 2;
+
+	for (int round = 0; round < least_rounds || clock() < end; round++)
 		work();
 }
 
 int main(void)
 {
 	zero = open("/dev/zero", O_RDONLY);
-	repeats(reads_clock);
-	repeats(asks_for_parent);
-	repeats(reads_zeros);
+	repeats(reads_clock, 500);
+	repeats(asks_for_parent, 1000);
+	repeats(reads_zeros, 20);
 	return zero < 0;
 }
