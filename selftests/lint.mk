@@ -72,7 +72,12 @@ $(LINT)/%.c.o: %.c $(OBJ)/libraries-found | fetch-kselftest
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(USER_FLAGS) -Werror -MMD -MP -c -o $@ $<
 
-$(USER_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % $(LINT)/%.o .clang-tidy selftests/.clang-tidy
+# An object stands for all that its source includes. The tests need theirs anyway.
+BUILT_TESTS := $(filter selftests/%,$(TEST_SOURCES))
+$(BUILT_TESTS:%=$(LINT)/%.tidy): $(LINT)/%.c.tidy: $(OBJ)/%.o
+$(patsubst %,$(LINT)/%.tidy,$(filter-out $(BUILT_TESTS),$(USER_SOURCES))): %.tidy: %.o
+
+$(USER_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % .clang-tidy selftests/.clang-tidy
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(USER_FLAGS) $(TIDY_FLAGS)
 	$(passed)
@@ -88,13 +93,17 @@ $(LINT)/%.sparse: % $(LINT)/%.o
 
 -include $(USER_SOURCES:%=$(LINT)/%.d)
 
-lint-module: $(MODULE_SOURCES:%=$(LINT)/%.tidy)
+MODULE_HEADERS := $(filter include/% module/%.h,$(C_FILES))
+MODULE_SPARSE := $(STOCK_GUESTS:%=$(LINT)/module-for-%.sparse)
 
-strict-module-for-%: fetch-% FORCE
-	+$(call build_modules,$*,$(LINT)/$*,KCFLAGS=-Werror C=1 CF=-Wsparse-error)
+lint-module: $(MODULE_SOURCES:%=$(LINT)/%.tidy) $(MODULE_SPARSE)
 
-$(MODULE_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % .clang-tidy \
-		$(filter include/% module/%.h,$(C_FILES)) | $(STOCK_GUESTS:%=strict-module-for-%)
+$(MODULE_SPARSE): $(LINT)/%.sparse: $(MODULE_SOURCES) $(MODULE_HEADERS) Kbuild | %
+	+$(call build_modules,$(*:module-for-%=%),C=2 CF=-Wsparse-error)
+	$(passed)
+
+$(MODULE_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % .clang-tidy $(MODULE_HEADERS) \
+		| $(MODULE_SPARSE)
 	$(call say,TIDY,$<)
 	$(Q)$(HARNESS)/tidy-module-source $< $(TIDY_FLAGS)
 	$(passed)

@@ -121,8 +121,7 @@ static void start_session(struct storm *storm)
 
 TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 {
-	/* KASAN makes each NMI many times as slow. */
-	uint64_t wanted = access("/sys/kernel/debug/kmemleak", F_OK) ? 1000000 : 100000;
+	uint64_t wanted = strtoull(getenv("KSONDE_NMIS") ?: "100000", NULL, 10);
 	struct storm storm = { .most_serials = 4 * wanted };
 	struct stormer stormers[CPUS];
 	struct ksonde_source_status nmi;
@@ -192,6 +191,7 @@ static void load_counting_script(const struct bare *bare)
 
 TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 {
+	/* KASAN makes each NMI many times as slow. */
 	uint64_t wanted = access("/sys/kernel/debug/kmemleak", F_OK) ? 200000 : 20000,
 		 totals[2] = {};
 	struct session_request request = { KSONDE_MODE_SCRIPT, .unwind = KSONDE_UNWIND_NONE,

@@ -38,17 +38,19 @@ fetch-%: FORCE
 	@$(HARNESS)/fetch $*
 
 # kbuild GUEST,FOLDER. The headers ask for BTF, which takes pahole and which ksonde does not use.
+# Warnings are errors for the stock kernels, so that one build serves the lint and the tests.
 kbuild = $(MAKE) $(if $(Q),-s) -C $(CACHE)/$(1)/headers M=$(abspath $(2)) \
-	$(if $(filter arm64,$(1)),$(CROSS_ARM64)) CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	$(if $(filter arm64,$(1)),$(CROSS_ARM64)) $(if $(filter $(STOCK_GUESTS),$(1)),KCFLAGS=-Werror) \
+	CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
-# build_modules GUEST,FOLDER,VARIABLES: ksonde.ko, then the tests' own modules.
-build_modules = $(Q)$(HARNESS)/mirror-module $(2) \
-	$(if $(wildcard Kbuild),&& $(call kbuild,$(1),$(2)) $(3)) \
-	$(if $(wildcard selftests/module/Kbuild),&& $(call kbuild,$(1),$(2)/selftests/module) $(3) \
-		KBUILD_EXTRA_SYMBOLS=$(abspath $(2))/Module.symvers)
+# build_modules GUEST,VARIABLES: ksonde.ko, then the tests' own modules.
+build_modules = $(Q)$(call kbuild,$(1),$(BUILD)/$(1)/module) $(2) && \
+	$(call kbuild,$(1),$(BUILD)/$(1)/module/selftests/module) $(2) \
+		KBUILD_EXTRA_SYMBOLS=$(abspath $(BUILD))/$(1)/module/Module.symvers
 
 module-for-%: fetch-% FORCE
-	+$(call build_modules,$*,$(BUILD)/$*/module)
+	$(Q)$(HARNESS)/mirror-module $(BUILD)/$*/module
+	+$(call build_modules,$*)
 
 # install_guest GUEST,TESTS
 install_guest = $(HARNESS)/install-tests $(abspath $(TREES))/$(1)/kselftest $(PROGRAMS) \
@@ -104,10 +106,11 @@ guest: guest-files
 	done
 guest demo: export GUEST_COMMAND := $(value CMD)
 
+# The longest suites start first, so that neither job is left idle at the end.
 test: guest-files
 	@$(INSTALL) $(UNIT_PACKAGES)
 	+@$(SUBMAKE) tree-unit
-	@$(HARNESS)/run-suites unit $(patsubst arm64,arm64 counted alone,$(GUESTS))
+	@$(HARNESS)/run-suites $(sort $(GUESTS)) unit $(if $(filter arm64,$(GUESTS)),counted alone)
 
 test-unit:
 	@$(INSTALL) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(UNIT_PACKAGES)
@@ -129,10 +132,8 @@ torture: guest-packages
 
 # Counted tests are left out, since only an emulator counts that way, and those that change a kernel.
 test-tree: guest-programs module fetch-kselftest
-ifneq ($(wildcard selftests/module/Kbuild),)
 	+$(Q)$(MAKE) -C '$(KDIR)' M='$(CURDIR)/selftests/module' modules \
 		KBUILD_EXTRA_SYMBOLS='$(CURDIR)/Module.symvers'
-endif
 	@$(HARNESS)/install-tests $(BUILD)/kselftest $(PROGRAMS) ksonde.ko \
 		$(addprefix $(PROGRAMS)/,$(filter-out %_counted_test %_alone_test,$(GUEST_TESTS))) \
 		$$(find selftests -name '*.ko')
