@@ -106,7 +106,7 @@ guest: guest-files
 	done
 guest demo: export GUEST_COMMAND := $(value CMD)
 
-# The longest suites start first, so that neither job is left idle at the end.
+# The guests start first, so that the short suites run beside the last of them.
 test: guest-files
 	@$(INSTALL) $(UNIT_PACKAGES)
 	+@$(SUBMAKE) tree-unit
