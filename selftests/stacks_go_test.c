@@ -31,9 +31,13 @@ FIXTURE_TEARDOWN(go)
 
 TEST_F(go, goroutines_are_walked_to_goexit)
 {
-	struct folded folded = folded_record(AT_GETPPID ",cpu-clock %s", variant->arguments);
-	int64_t in_kernel = info_count(&folded, "events/0/user_stacks/in_kernel");
+	struct folded folded;
+	int64_t in_kernel;
 
+	/* A sample can see a signal's frame half made. The next case probes whole ones. */
+	setenv("GODEBUG", "asyncpreemptoff=1", 1);
+	folded = folded_record(AT_GETPPID ",cpu-clock %s", variant->arguments);
+	in_kernel = info_count(&folded, "events/0/user_stacks/in_kernel");
 	ASSERT_STATUS(0, folded.ran);
 	EXPECT_CHAIN(&folded, "...;main.main;...",
 		     TO_GO_MAIN ";main.descend;main.descend;" GO_GETPPID);
@@ -51,6 +55,19 @@ TEST_F(go, goroutines_are_walked_to_goexit)
 	{
 		folded_print(&folded, "*;[truncated];...");
 	}
+}
+
+/* At that system call, the faked function is about to run its first instruction. */
+TEST(calls_that_a_signal_fakes_lead_back_through_functions_without_a_frame)
+{
+	struct folded folded =
+		folded_record("-e kprobe:" SYSCALL_FUNCTION("rt_sigreturn") " -- stack_go_faked");
+
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_CHAIN(&folded, "...;main.spin;runtime.asyncPreempt*;*",
+		     TO_GO_MAIN ";main.spin;runtime.asyncPreempt*;*");
+	EXPECT_CHAIN(&folded, "...;runtime.sigpanic*;*",
+		     TO_GO_MAIN ";main.recovers;main.faults;runtime.sigpanic*;*");
 }
 
 TEST_HARNESS_MAIN

@@ -13,16 +13,20 @@ struct ksonde_table_view {
 	__u32 row_count;
 };
 
+/* Whether ra_offset is a register's number. */
+static __always_inline _Bool ksonde_rule_links(const struct ksonde_rule *rule, __u16 machine)
+{
+	return rule->kind == KSONDE_RULE_LINK || rule->kind == KSONDE_RULE_INJECTED_LINK ||
+	       (rule->kind == KSONDE_RULE_CLONE && machine == KSONDE_MACHINE_ARM64);
+}
+
 static inline _Bool ksonde_rule_valid(const struct ksonde_rule *rule, __u16 machine)
 {
 	__u32 registers = machine == KSONDE_MACHINE_X86_64 ? 16 : 32;
 
 	if (rule->kind >= KSONDE_RULE_KINDS || rule->base >= registers)
 		return 0;
-	if (rule->kind == KSONDE_RULE_LINK ||
-	    (rule->kind == KSONDE_RULE_CLONE && machine == KSONDE_MACHINE_ARM64))
-		return (__u32)rule->ra_offset < registers;
-	return 1;
+	return !ksonde_rule_links(rule, machine) || (__u32)rule->ra_offset < registers;
 }
 
 /* Fills @view from 4-byte aligned @bytes and returns 0, or returns what is wrong. */

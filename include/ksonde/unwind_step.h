@@ -8,7 +8,7 @@
 #define KSONDE_UNWIND_STEP_H
 
 #include <ksonde/records.h>
-#include <ksonde/unwind_table.h>
+#include <ksonde/unwind_lookup.h>
 
 /* The includer defines these: where the stack and the top frame's registers come from. */
 struct ksonde_thread;
@@ -184,6 +184,15 @@ static __always_inline int ksonde_step_signal(struct ksonde_cursor *cursor,
 	return KSONDE_STEPPED;
 }
 
+/* After a step out of a faked call, the caller is at an instruction that has yet to run. */
+static __always_inline int ksonde_resume(struct ksonde_cursor *cursor, __u16 machine)
+{
+	cursor->pc++;
+	if (machine == KSONDE_MACHINE_ARM64)
+		cursor->registers_place = cursor->sp - 16 - ksonde_sigcontext_offset(machine, 30);
+	return KSONDE_STEPPED;
+}
+
 static __always_inline int ksonde_step_from_base(struct ksonde_cursor *cursor,
 						 const struct ksonde_rule *rule,
 						 const struct ksonde_thread *thread, __u16 machine)
@@ -199,13 +208,14 @@ static __always_inline int ksonde_step_from_base(struct ksonde_cursor *cursor,
 			return KSONDE_END_COMPLETE;
 		cfa = cursor->sp + rule->cfa_offset;
 	}
-	if (rule->kind == KSONDE_RULE_LINK ||
-	    (rule->kind == KSONDE_RULE_CLONE && machine == KSONDE_MACHINE_ARM64)) {
+	if (ksonde_rule_links(rule, machine)) {
 		end = ksonde_cursor_register(cursor, thread, machine, rule->ra_offset, &value);
 		if (end)
 			return end;
 		ksonde_note_saves(cursor, rule, cfa);
-		return ksonde_return_to(cursor, machine, cfa, value);
+		end = ksonde_return_to(cursor, machine, cfa, value);
+		return rule->kind == KSONDE_RULE_INJECTED_LINK ? ksonde_resume(cursor, machine) :
+								 end;
 	}
 	if (rule->kind == KSONDE_RULE_LOADED || rule->kind == KSONDE_RULE_REALIGNED) {
 		if (!ksonde_thread_read(thread, cfa, &value))
@@ -220,12 +230,7 @@ static __always_inline int ksonde_step_from_base(struct ksonde_cursor *cursor,
 		cursor->sp = 0;
 	ksonde_note_saves(cursor, rule, cfa);
 	end = ksonde_pop(cursor, thread, machine, cfa, rule->ra_offset);
-	if (!end && rule->kind == KSONDE_RULE_INJECTED) {
-		cursor->pc++;
-		if (machine == KSONDE_MACHINE_ARM64)
-			cursor->registers_place = cfa - 16 - ksonde_sigcontext_offset(machine, 30);
-	}
-	return end;
+	return !end && rule->kind == KSONDE_RULE_INJECTED ? ksonde_resume(cursor, machine) : end;
 }
 
 static __always_inline _Bool ksonde_knows_sp(const struct ksonde_cursor *cursor, __u16 machine)

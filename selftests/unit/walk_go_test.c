@@ -8,10 +8,13 @@
 #include "binary/go.h"
 #include "lib/live_walk.h"
 #include "lib/run.h"
+#include "unwind/instruction.h"
 
 #include "kselftest_harness.h"
 
 #define ROUNDS 400
+#define INTERRUPTED 0x401234
+#define ITS_LINK 0x405678
 
 struct survey {
 	struct live_process *process;
@@ -107,6 +110,10 @@ TEST(position_independent_program_has_complete_stacks)
 	survey_program(_metadata, "walk_go-pie");
 }
 
+struct ksonde_thread {
+	__u64 registers[32];
+};
+
 static bool ksonde_thread_read(const struct ksonde_thread *thread, __u64 address, __u64 *value)
 {
 	*value = *(const __u64 *)address;
@@ -115,34 +122,81 @@ static bool ksonde_thread_read(const struct ksonde_thread *thread, __u64 address
 
 static __u64 ksonde_thread_register(const struct ksonde_thread *thread, unsigned int number)
 {
-	return 0;
+	return thread->registers[number];
+}
+
+/* The code of runtime.asyncPreempt in a workload, and the table of that. */
+static struct piece load_preemption(const char *workload, struct unwind_table **table)
+{
+	const char *path = beside_test(workload);
+	struct go_function function = { .name = "" };
+	struct go_table *functions;
+	struct binary *binary;
+	struct cache_key key;
+	uint64_t offset, size;
+
+	if (binary_open(open(path, O_RDONLY), path, &binary) ||
+	    unwind_table_key(binary, NULL, &key) || unwind_table_get(binary, &key, NULL, table))
+		abort();
+	functions = go_table_open(binary);
+	for (uint32_t i = 0; strcmp(function.name, "runtime.asyncPreempt"); i++) {
+		if (i == functions->function_count || !go_table_function(functions, i, &function))
+			abort();
+	}
+	if (!binary_offset_of(binary, function.start, &offset))
+		abort();
+	size = function.end - function.start;
+	return (struct piece){ binary_header(binary)->e_machine, offset, size,
+			       binary_load(binary, offset, size, size) };
 }
 
 /* The byte before it may belong to an instruction that moved the stack pointer. */
 TEST(preempted_code_is_looked_up_at_the_interrupted_instruction)
 {
-	const char *path = beside_test("workloads/walk_go-stripped");
-	const __u64 stack[] = { 0x401234 };
+	const __u64 stack[] = { INTERRUPTED };
 	struct ksonde_cursor cursor = ksonde_cursor_at(0, (uintptr_t)stack, ~0ULL);
-	struct go_function function = {};
 	struct unwind_table *table;
-	struct go_table *functions;
-	struct binary *binary;
-	struct cache_key key;
-	uint64_t offset;
+	struct piece code = load_preemption("workloads/walk_go-stripped", &table);
 
-	ASSERT_EQ(NULL, binary_open(open(path, O_RDONLY), path, &binary));
-	ASSERT_EQ(NULL, unwind_table_key(binary, NULL, &key));
-	ASSERT_EQ(NULL, unwind_table_get(binary, &key, NULL, &table));
-	functions = go_table_open(binary);
-	for (uint32_t i = 0; i < functions->function_count; i++)
-		if (go_table_function(functions, i, &function) &&
-		    !strcmp(function.name, "runtime.asyncPreempt"))
-			break;
-	ASSERT_TRUE(binary_offset_of(binary, function.start, &offset));
-	EXPECT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, ksonde_table_find(&table->view, offset),
+	EXPECT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, ksonde_table_find(&table->view, code.start),
 					      NULL, KSONDE_MACHINE_X86_64));
-	EXPECT_EQ(stack[0], cursor.pc);
+	EXPECT_EQ(INTERRUPTED, cursor.pc);
+}
+
+/* The handler pushed the link register, and put the interrupted address there instead. */
+TEST(each_instruction_of_arm64_preemption_leads_to_the_interrupted_registers)
+{
+	__u64 stack[256] = { [254] = ITS_LINK }, top = (uintptr_t)(stack + 256), sp = top - 16,
+	      link;
+	struct ksonde_thread thread = { .registers[ARM64_LR] = INTERRUPTED };
+	struct unwind_table *table;
+	struct piece code = load_preemption("workloads/walk_go-arm64", &table);
+	struct instruction instruction = {};
+
+	for (uint32_t at = 0; instruction.flow == FLOW_NEXT || instruction.flow == FLOW_CALL;
+	     at += instruction.length) {
+		const struct ksonde_rule *rule = ksonde_table_find(&table->view, code.start + at);
+		struct ksonde_cursor cursor = ksonde_cursor_at(0, sp, ~0ULL);
+
+		ASSERT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, rule, &thread, code.machine))
+		TH_LOG("at +%u", at);
+		ASSERT_EQ(INTERRUPTED, cursor.pc);
+		ASSERT_EQ(top, cursor.sp);
+		ASSERT_EQ(KSONDE_STEPPED,
+			  ksonde_cursor_register(&cursor, &thread, code.machine, ARM64_LR, &link));
+		ASSERT_EQ(ITS_LINK, link);
+
+		instruction = decode(&code, at);
+		sp += instruction.sp_change;
+		/* The address moves to the bottom of the frame, and from there to x27. */
+		if (instruction.sp_change < 0) {
+			*(__u64 *)sp = INTERRUPTED;
+			thread.registers[ARM64_LR] = 0;
+		} else if (instruction.sp_change) {
+			thread.registers[27] = INTERRUPTED;
+		}
+	}
+	EXPECT_EQ(top, sp);
 }
 
 TEST_HARNESS_MAIN

@@ -37,7 +37,7 @@ endif
 
 STACK_KINDS := $(STACK_KINDS:%=$(WORKLOAD_OUT)/stack_%)
 STACK_STEPS := $(STACK_STEPS:%=$(WORKLOAD_OUT)/stack_steps_%)
-STACK_GO := $(WORKLOAD_OUT)/stack_go $(WORKLOAD_OUT)/stack_go_bare
+STACK_GO := $(addprefix $(WORKLOAD_OUT)/stack_go,_bare _faked) $(WORKLOAD_OUT)/stack_go
 WORKLOADS += $(STACK_KINDS) $(STACK_STEPS) $(STACK_GO)
 WORKLOAD_PACKAGES += golang-go lld
 
@@ -45,7 +45,9 @@ $(STACK_KINDS): $(WORKLOAD_SRC)/stack_kinds.c
 	$(build_workload)
 $(STACK_STEPS): $(WORKLOAD_SRC)/stack_steps.c
 	$(build_workload)
-$(STACK_GO): $(WORKLOAD_SRC)/stack_go.go
+$(WORKLOAD_OUT)/stack_go $(WORKLOAD_OUT)/stack_go_bare: $(WORKLOAD_SRC)/stack_go.go
+$(WORKLOAD_OUT)/stack_go_faked: $(WORKLOAD_SRC)/stack_go_faked.go
+$(STACK_GO):
 	$(call say,GO)
 	$(Q)GOCACHE=$(CACHE)/go GOARCH=$(subst x86_64,amd64,$(ARCH)) CGO_ENABLED=0 \
-		go build $(STACK_FLAGS_$(@F)) -o $@ $< && touch $@
+		go build $(STACK_FLAGS_$(@F)) -o $@ $(filter %.go,$^) && touch $@

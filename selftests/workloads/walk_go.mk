@@ -8,3 +8,9 @@ $(WALK_GO): $(WORKLOAD_SRC)/walk_go.go
 	$(call say,GO)
 	$(Q)GOARCH=$(subst x86_64,amd64,$(ARCH)) CGO_ENABLED=0 GOCACHE=$(CACHE)/go \
 		go build $(GO_FLAGS) -ldflags='-s -w' -o $@ $<
+
+# Unit tests read its tables on any machine.
+WORKLOADS += $(WORKLOAD_OUT)/walk_go-arm64
+$(WORKLOAD_OUT)/walk_go-arm64: $(WORKLOAD_SRC)/stack_go_faked.go
+	$(call say,GO)
+	$(Q)GOARCH=arm64 CGO_ENABLED=0 GOCACHE=$(CACHE)/go go build -o $@ $<

@@ -9,6 +9,9 @@
 /* Once a frame has its size, this much code may set up the frame pointer, or follow its restore. */
 #define PROLOGUE_REST 12
 #define EPILOGUE_REST 4
+/* On arm64: what a faked call pushes, and the register through which asyncPreempt returns. */
+#define ARM64_FAKED_PUSH 16
+#define ARM64_RESUME_REGISTER 27
 
 static bool is_runtime(const struct go_function *function, const char *name)
 {
@@ -40,27 +43,43 @@ static bool is_root(const struct go_function *function)
 	return function->is_top_frame && !is_runtime(function, "sigtramp");
 }
 
+/* A signal handler fakes the calls of these. */
+static bool is_injected(const struct go_function *function)
+{
+	return is_runtime(function, "asyncPreempt") || is_runtime(function, "sigpanic") ||
+	       is_runtime(function, "sigpanic0");
+}
+
+/* Below 0 if the function pops what was pushed for it. */
+static int32_t least_depth(uint16_t machine, const struct go_function *function)
+{
+	return machine == KSONDE_MACHINE_ARM64 && is_injected(function) ? -ARM64_FAKED_PUSH : 0;
+}
+
 /* Go preserves no register across a call, and only a frame changes the frame pointer. */
 static struct ksonde_rule rule_at_depth(uint16_t machine, const struct go_function *function,
 					int32_t depth)
 {
-	/* A signal handler fakes these calls. */
-	bool injected = is_runtime(function, "asyncPreempt") || is_runtime(function, "sigpanic");
+	bool injected = is_injected(function);
 	struct ksonde_rule rule = {
 		.kind = injected ? KSONDE_RULE_INJECTED : KSONDE_RULE_STACK,
 		.base = machine_registers(machine).sp,
 		.cfa_offset = depth + 8,
 		.ra_offset = -8,
-		.fp_offset = depth ? KSONDE_SAVED_UNKNOWN : KSONDE_SAVED_UNCHANGED,
+		.fp_offset = depth > 0 ? KSONDE_SAVED_UNKNOWN : KSONDE_SAVED_UNCHANGED,
 		.aux_offset = KSONDE_SAVED_UNKNOWN,
 	};
 
 	if (machine == KSONDE_MACHINE_X86_64)
 		return rule;
-	/* The link register is at the bottom of the frame. */
-	rule.cfa_offset = depth + (injected ? 16 : 0);
-	rule.ra_offset = depth ? -rule.cfa_offset : ARM64_LR;
-	rule.kind = depth ? rule.kind : KSONDE_RULE_LINK;
+	rule.cfa_offset = depth - least_depth(machine, function);
+	if (depth > 0) {
+		/* The link register is at the bottom of the frame. */
+		rule.ra_offset = -rule.cfa_offset;
+	} else {
+		rule.kind = injected ? KSONDE_RULE_INJECTED_LINK : KSONDE_RULE_LINK;
+		rule.ra_offset = depth ? ARM64_RESUME_REGISTER : ARM64_LR;
+	}
 	return rule;
 }
 
@@ -94,11 +113,11 @@ static void follow_depths(const struct piece *piece, const struct go_table *tabl
 		uint64_t end = piece->start + (depth.end - function.start);
 		struct ksonde_rule rule;
 
-		if (depth.bytes < 0 || depth.bytes > MAX_DEPTH)
+		if (depth.bytes < least_depth(piece->machine, &function) || depth.bytes > MAX_DEPTH)
 			continue;
 		rule = rule_at_depth(piece->machine, &function, depth.bytes);
 		spans_put(spans, start, end, rule);
-		if (depth.bytes == switch_depth) {
+		if (switch_depth >= 0 && depth.bytes == switch_depth) {
 			spans_put(spans, start + prologue, end - EPILOGUE_REST,
 				  rule_by_frame_pointer(piece->machine, rule));
 			prologue = 0;

@@ -73,6 +73,8 @@ enum ksonde_rule_kind {
 	 * instruction. On arm64 that code's link register is at CFA - 16.
 	 */
 	KSONDE_RULE_INJECTED,
+	/* As INJECTED, but that instruction's address is in register number ra_offset. */
+	KSONDE_RULE_INJECTED_LINK,
 	KSONDE_RULE_KINDS
 };
 
