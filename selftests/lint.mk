@@ -29,10 +29,13 @@ $(LINT)/%.format: % .clang-format
 	$(Q)clang-format --dry-run --Werror --ferror-limit=3 $<
 	$(passed)
 
-lint-checkpatch: $(C_FILES:%=$(LINT)/%.checkpatch)
-$(LINT)/%.checkpatch: % .checkpatch.conf | fetch-kselftest
-	$(Q)$(KSELFTEST)/checkpatch.pl $(if $(filter module/% selftests/module/%,$<),, \
-		--ignore $(KERNEL_ONLY_RULES)$(if $(filter selftests/%,$<),$(RULES_NOT_FOR_TESTS))) --file $<
+# checkpatch is slow to start, so one run takes all the files of a folder that have changed.
+$(foreach file,$(C_FILES),$(eval $(LINT)/$(dir $(file))checkpatch: $(file)))
+lint-checkpatch: $(patsubst %,$(LINT)/%checkpatch,$(sort $(dir $(C_FILES))))
+$(LINT)/%/checkpatch: .checkpatch.conf | fetch-kselftest
+	$(Q)$(KSELFTEST)/checkpatch.pl $(if $(filter module/% selftests/module/%,$*/),, \
+		--ignore $(KERNEL_ONLY_RULES)$(if $(filter selftests/%,$*/),$(RULES_NOT_FOR_TESTS))) \
+		--file $(filter-out $<,$(if $(filter $<,$?),$^,$?))
 	$(passed)
 
 # These ask for helpers that only the kernel has, forbid what the C library needs, or do not
