@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Counts the test cases in one suite's log from run_kselftest.sh, which prefixes a program's own
-# lines with "# ". Prints "passed|failed|skipped SUITE: WHAT" for each.
+# lines with "# ". Prints "passed|failed|skipped SUITE: WHAT" for each, and before a failure
+# "said LINE" for the last lines that the case printed.
 #   suite      its name
 #   programs   the programs that were to run
 #   status     the exit status of the run as a whole
@@ -8,6 +9,20 @@
 function verdict(outcome, what)
 {
 	print outcome, suite ": " what
+}
+
+function repeat_last_lines(i)
+{
+	for (i = said > 12 ? said - 12 : 0; i < said; i++)
+		print "said", substr(lines[i], 3, 400)
+}
+
+/^# # +RUN / {
+	said = 0
+}
+
+/^# / && !/^# # +RUN / && !/^# (not )?ok [0-9]+ / {
+	lines[said++] = $0
 }
 
 /^# selftests: ksonde: / {
@@ -26,6 +41,7 @@ function verdict(outcome, what)
 	sub(/^# (not )?ok [0-9]+ /, "", name)
 	if ($2 == "not" || / # XPASS/) {
 		failures++
+		repeat_last_lines()
 		verdict("failed", program ": " name)
 	} else {
 		verdict(/ # SKIP/ ? "skipped" : "passed", program ": " name)
