@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recordings of waits, returns and interrupts. waits_counted_test.c checks the times closely. */
 #include <fnmatch.h>
+#include <sys/personality.h>
 #include <sys/utsname.h>
 
 #include "lib/stacks.h"
@@ -84,6 +85,19 @@ TEST(stacks_are_whole_at_a_first_instruction_and_under_a_return_probe)
 	}
 	EXPECT_LE(600 * MS, json_integer_at(json, "events/value_hex=0x4d/duration_ns"));
 	EXPECT_STREQ("EIO", json_string_at(json, "events/87/error"));
+}
+
+/* The stack then has the trampoline's usual place, and on arm64 it follows ld.so's code. */
+TEST(stacks_under_a_return_probe_are_whole_without_random_addresses)
+{
+	struct folded folded;
+
+	ASSERT_NE(-1, personality(ADDR_NO_RANDOMIZE));
+	folded = folded_record("-e uretprobe:" WAITER
+			       ":request,kprobe:do_faccessat -- waiter calls");
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_CHAIN(&folded, "...;request;access",
+		     "waiter;" TO_MAIN ";quick_client|slow_client|failing_client;request;access");
 }
 
 TEST(only_slow_returns_and_waits_are_kept)

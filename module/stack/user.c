@@ -7,6 +7,7 @@
 
 #include <ksonde/unwind_step.h>
 #include <linux/hash.h>
+#include <linux/mm.h>
 #include <linux/nospec.h>
 
 #include "stack/uprobes.h"
@@ -93,8 +94,8 @@ static noinline int find_rule(struct search *search)
 	const struct ks_range *range = ks_view_find(search->view, search->pc);
 	const struct ksonde_rule *rule = &by_frame_pointer;
 
-	/* The trampoline is the first byte of its page. */
-	if (unlikely(!range || range->file->id == KSONDE_FILE_ANONYMOUS) && !search->first) {
+	/* The trampoline is the first byte of its page, and any code may end just before it. */
+	if (unlikely(PAGE_ALIGNED(search->pc + 1)) && !search->first) {
 		const struct ks_range *next = ks_view_find(search->view, search->pc + 1);
 
 		if (next && next->file->id == KSONDE_FILE_UPROBES) {
