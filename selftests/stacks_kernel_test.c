@@ -141,4 +141,14 @@ TEST(most_samples_in_the_middle_of_a_uprobe_are_whole)
 	folded_print(&folded, "*;[truncated];...");
 }
 
+TEST(a_sample_just_before_the_return_trampoline_spoils_no_other)
+{
+	struct folded folded = folded_record(
+		BY_TIMER " -e uretprobe:\"$(command -v page_end)\":probed -- page_end");
+
+	ASSERT_STATUS(0, folded.ran);
+	folded = folded_read("-e cpu-clock --weight samples");
+	EXPECT_CHAIN(&folded, "...;work", "page_end;" TO_MAIN ";probed;work");
+}
+
 TEST_HARNESS_MAIN

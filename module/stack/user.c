@@ -95,10 +95,13 @@ static noinline int find_rule(struct search *search)
 	const struct ksonde_rule *rule = &by_frame_pointer;
 
 	/* The trampoline is the first byte of its page, and any code may end just before it. */
-	if (unlikely(PAGE_ALIGNED(search->pc + 1)) && !search->first) {
+	if (unlikely(PAGE_ALIGNED(search->pc + 1))) {
 		const struct ks_range *next = ks_view_find(search->view, search->pc + 1);
 
 		if (next && next->file->id == KSONDE_FILE_UPROBES) {
+			/* A rule cached for this leaf would be taken for the trampoline's. */
+			if (search->first)
+				return KSONDE_END_NO_INFO;
 			search->pc =
 				(ks_uretprobe_return_address(search->sp) & ks_user_code_mask()) - 1;
 			range = ks_view_find(search->view, search->pc);

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* With a return probe on probed(): runs the last instruction before the trampoline, then work(). */
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "stack_common.h"
+
+#ifdef __x86_64__
+static const unsigned char just_return[] = { 0xc3 };
+#else
+static const unsigned char just_return[] = { 0xc0, 0x03, 0x5f, 0xd6 };
+#endif
+
+static char *trampoline(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
+
+	while (maps && fgets(line, sizeof(line), maps))
+		if (strstr(line, "[uprobes]"))
+			return (char *)strtoul(line, NULL, 16);
+	abort();
+}
+
+static void *generate_before(char *end)
+{
+	char *page = end - getpagesize(), *code = end - sizeof(just_return);
+
+	if (mmap(page, getpagesize(), PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page)
+		abort();
+	memcpy(code, just_return, sizeof(just_return));
+	if (mprotect(page, getpagesize(), PROT_READ | PROT_EXEC))
+		abort();
+	__builtin___clear_cache(code, end);
+	return code;
+}
+
+static __attribute__((noipa)) void work(void)
+{
+	for (int i = 0; i < 10000; i++)
+		keep(i);
+}
+
+static __attribute__((noipa)) void probed(void)
+{
+	void (*last)(void) = generate_before(trampoline());
+
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
+		for (int i = 0; i < 1000; i++)
+			last();
+		work();
+	}
+}
+
+int main(void)
+{
+	/* Fills the holes between mappings, so that the trampoline gets a free page before it. */
+	for (int i = 0; i < 256; i++)
+		keep(mmap(NULL, getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	probed();
+	return 0;
+}
