@@ -37,7 +37,9 @@ TEST(a_sampled_kernel_function_has_its_caller_once)
 	struct folded folded = folded_shared(BY_TIMER, sample);
 
 	ASSERT_STATUS(0, folded.ran);
-	EXPECT_CHAIN(&folded, "...;" CALLEE "_[k]", TO_GETPPID TO_SYS_GETPPID ";" CALLEE "_[k]");
+	/* The callee has other callers while the program starts. */
+	EXPECT_CHAIN(&folded, "...;getppid;...;" CALLEE "_[k]",
+		     TO_GETPPID TO_SYS_GETPPID ";" CALLEE "_[k]");
 	EXPECT_CHAIN(&folded, "...;__*_sys_getppid_[k]", TO_GETPPID TO_SYS_GETPPID);
 	/* The kernel has no unwind rule for the middle of a retpoline. */
 	EXPECT_LE(info_count(&folded, "truncated_kernel_stacks"),
