@@ -45,7 +45,8 @@ static __attribute__((noipa)) void work(void)
 
 static __attribute__((noipa)) void probed(void)
 {
-	void (*last)(void) = generate_before(trampoline());
+	void *code = generate_before(trampoline());
+	void (*last)(void) = code;
 
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
 		for (int i = 0; i < 1000; i++)
