@@ -23,20 +23,6 @@ static char *trampoline(void)
 	abort();
 }
 
-static void *generate_before(char *end)
-{
-	char *page = end - getpagesize(), *code = end - sizeof(just_return);
-
-	if (mmap(page, getpagesize(), PROT_READ | PROT_WRITE,
-		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page)
-		abort();
-	memcpy(code, just_return, sizeof(just_return));
-	if (mprotect(page, getpagesize(), PROT_READ | PROT_EXEC))
-		abort();
-	__builtin___clear_cache(code, end);
-	return code;
-}
-
 static __attribute__((noipa)) void work(void)
 {
 	for (int i = 0; i < 10000; i++)
@@ -45,7 +31,7 @@ static __attribute__((noipa)) void work(void)
 
 static __attribute__((noipa)) void probed(void)
 {
-	void *code = generate_before(trampoline());
+	void *code = generate(trampoline() - sizeof(just_return), just_return, sizeof(just_return));
 	void (*last)(void) = code;
 
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
