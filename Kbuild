@@ -37,7 +37,7 @@ ksonde-y := $(addprefix module/, \
 ksonde-$(CONFIG_X86_64) += module/stack/kernel_x86.o module/compat/unwind.o
 ksonde-$(CONFIG_ARM64) += module/stack/kernel_arm64.o
 ksonde-y += $(addprefix module/source/, \
-	$(if $(CONFIG_KPROBES_ON_FTRACE),attach_ftrace.o ftrace_site.o,attach_kprobe.o))
+	$(if $(CONFIG_KPROBES_ON_FTRACE),attach_ftrace.o ftrace_site.o function_owner.o,attach_kprobe.o))
 
 ccflags-y := -I$(src)/module -I$(src)/include -I$(src)/include/uapi
 # Handlers must not be traceable, or a tracer could re-enter them before their gate.

@@ -75,8 +75,8 @@ tree-x86-6.1 tree-x86-6.12 tree-newest: tree-%: guest-programs module-for-% fetc
 	@$(call install_guest,$*,$(if $(filter x86-6.1,$*),$(GUEST_TESTS),$(KERNEL_TESTS)))
 
 # One recording takes 20 s there, so it leaves out those that make many, unless T= asks.
-DEBUG_TESTS := $(addsuffix _test,calls lbr_x86 lifetimes module nmi_x86 refusals stacks_kernel \
-	torture trace vm waits)
+DEBUG_TESTS := $(addsuffix _test,calls lbr_x86 lifetimes module nmi_x86 probe_race_x86 refusals \
+	stacks_kernel torture trace vm waits)
 
 tree-debug: guest-programs module-for-debug fetch-kselftest
 	@$(call install_guest,debug,$(if $(T),$(GUEST_TESTS),$(DEBUG_TESTS)))

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "control/netlink.h"
 #include "kselftest_harness.h"
@@ -94,19 +93,6 @@ TEST_F_TIMEOUT(torture, collectors_are_killed_at_any_moment, 3600)
 	EXPECT_GT(with_session, 0);
 }
 
-static int unload(const char *module)
-{
-	return syscall(SYS_delete_module, module, O_NONBLOCK) ? errno : 0;
-}
-
-static int load(const char *module)
-{
-	AUTO_FREE char *name = xasprintf("%s.ko", module);
-	AUTO_CLOSE int fd = open(beside_test(name), O_RDONLY | O_CLOEXEC);
-
-	return syscall(SYS_finit_module, fd, "", 0) ? errno : 0;
-}
-
 TEST_F_TIMEOUT(torture, the_module_unloads_only_when_nothing_uses_it, 3600)
 {
 	/* Threads are still asleep in there when the module goes. */
@@ -117,19 +103,19 @@ TEST_F_TIMEOUT(torture, the_module_unloads_only_when_nothing_uses_it, 3600)
 
 		trial_poke(&trial);
 		if (trial.bare.id)
-			EXPECT_EQ(EWOULDBLOCK, unload("ksonde"));
+			EXPECT_EQ(EWOULDBLOCK, unload_module("ksonde"));
 		if (trial.bare.block_size)
 			file.fd = dup(trial.bare.cpus[0].fd);
 		self->hits += trial_end(&trial);
 		if (file.fd >= 0) {
 			ASSERT_TRUE(no_session_is_left());
-			EXPECT_EQ(EWOULDBLOCK, unload("ksonde"));
+			EXPECT_EQ(EWOULDBLOCK, unload_module("ksonde"));
 			EXPECT_EQ(1, poll(&file, 1, 10000));
 			close(file.fd);
 		}
 		/* At once, while the teardown of a dropped session is still under way. */
-		ASSERT_EQ(0, unload("ksonde"));
-		ASSERT_EQ(0, load("ksonde"));
+		ASSERT_EQ(0, unload_module("ksonde"));
+		ASSERT_EQ(0, load_module("ksonde"));
 	}
 	torture_end("unloads", self->hits, "hits accounted for");
 }
@@ -173,17 +159,6 @@ TEST_F_TIMEOUT(torture, cpus_go_and_come_at_any_moment, 3600)
 {
 	torture_end("sessions", run_trials_beside(set_second_cpu_online, self->plan),
 		    "hits accounted for");
-}
-
-static void set_prey_gone(bool gone)
-{
-	int error;
-
-	/* Registering a probe holds its module for a moment. */
-	do
-		error = gone ? unload("prey") : load("prey");
-	while (error == EWOULDBLOCK);
-	insist(!error, "cannot load or unload the probed module: %s", strerror(error));
 }
 
 TEST_F_TIMEOUT(torture, a_probed_module_goes_and_comes, 3600)

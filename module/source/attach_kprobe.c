@@ -9,7 +9,8 @@ static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-int ks_attach_prepare(struct ks_kernel_probe *probe, struct netlink_ext_ack *why)
+int ks_attach_prepare(struct ks_kernel_probe *probe, struct module **held,
+		      struct netlink_ext_ack *why)
 {
 	probe->kprobe.pre_handler = on_entry;
 	return 0;

@@ -1,55 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether a function may be attached to with ftrace, and whether that takes a kprobe. */
-#include <linux/ctype.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "source/function_owner.h"
 #include "source/kernel_probes.h"
 
 #define LANDING_PAD_SIZE 4
-
-static unsigned long function_in(struct module *module, const char *name)
-{
-	const struct mod_kallsyms *table = rcu_dereference_sched(module->kallsyms);
-	unsigned int i;
-
-	for (i = 0; i < table->num_symtab; i++) {
-		char type = tolower(table->typetab[i]);
-
-		if ((type == 't' || type == 'w') &&
-		    !strcmp(table->strtab + table->symtab[i].st_name, name))
-			return table->symtab[i].st_value;
-	}
-	return 0;
-}
-
-/* What the kernel will find for [MODULE:]FUNCTION if it looks in the modules, or 0. */
-static unsigned long function_in_modules(const char *name)
-{
-	const char *colon = strchr(name, ':');
-	struct list_head *head = &THIS_MODULE->list;
-	unsigned long address = 0;
-	struct module *module;
-
-	rcu_read_lock();
-	preempt_disable();
-	/* The head of the list is not exported, but is its one link outside the modules' area. */
-	while ((unsigned long)head >= MODULES_VADDR)
-		head = rcu_dereference(list_next_rcu(head));
-	list_for_each_entry_rcu(module, head, list) {
-		if (module->state == MODULE_STATE_UNFORMED ||
-		    (colon &&
-		     (strlen(module->name) != colon - name || !str_has_prefix(name, module->name))))
-			continue;
-		address = function_in(module, colon ? colon + 1 : name);
-		if (address)
-			break;
-	}
-	preempt_enable();
-	rcu_read_unlock();
-	return address;
-}
 
 /* Succeeds for any byte of a call to ftrace, and for the start of a function that has one. */
 static int ask_ftrace(unsigned long address)
@@ -110,12 +68,16 @@ static void do_without_kprobe(struct ks_kernel_probe *probe)
  * the whole function, and it faults beyond the last one of a module. Taking it away again
  * would also cost a grace period.
  */
-int ks_attach_prepare(struct ks_kernel_probe *probe, struct netlink_ext_ack *why)
+int ks_attach_prepare(struct ks_kernel_probe *probe, struct module **held,
+		      struct netlink_ext_ack *why)
 {
-	unsigned long address = (unsigned long)probe->kprobe.addr ?:
-					function_in_modules(probe->kprobe.symbol_name);
-	int error = address ? ask_ftrace(address) : 0;
+	struct ks_function_owner owner;
+	int error = ks_function_owner_get(&probe->kprobe, &owner, why);
 
+	if (error)
+		return error;
+	*held = owner.module;
+	error = owner.address ? ask_ftrace(owner.address) : 0;
 	if (!error)
 		do_without_kprobe(probe);
 	if (!error || error == -ENOMEM)

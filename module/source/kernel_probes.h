@@ -55,8 +55,12 @@ int ks_kernel_calls_prepare(struct ks_kernel_probes *probes, u32 call_size,
 /* At the function's first instruction, with preemption off. It takes next_here along. */
 void ks_kernel_probe_hit(struct ks_kernel_probe *probe, struct pt_regs *regs);
 
-/* Before its kprobe is registered, which it must not be if this fails or says otherwise. */
-int ks_attach_prepare(struct ks_kernel_probe *probe, struct netlink_ext_ack *why);
+/*
+ * Before its kprobe is registered, which it must not be if this fails or says otherwise. Even then
+ * it may set @held to a module, which the caller puts when it is done with registering.
+ */
+int ks_attach_prepare(struct ks_kernel_probe *probe, struct module **held,
+		      struct netlink_ext_ack *why);
 /* It may attach the others too. */
 int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 	      struct netlink_ext_ack *why);

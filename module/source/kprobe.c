@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An event at each call of a kernel function, or at each return with its duration and value. */
+#include <linux/module.h>
+
 #include "source/kernel_probes.h"
 #include "source/probe_site.h"
 
@@ -22,6 +24,7 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 	struct ks_kernel_probe *probe = ks_kernel_probe_of(source);
 	bool returns = source->kind == KSONDE_SOURCE_KRETPROBE;
 	int error = ks_probe_aim(&probe->kprobe, source, config, why);
+	struct module *held = NULL;
 
 	if (!error && returns)
 		error = ks_kernel_calls_prepare(probes, source->origin.pipeline->call_size, why);
@@ -29,9 +32,10 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 		return error;
 	source->origin.site = returns ? KS_SITE_RETURN : KS_SITE_ENTRY;
 	source->origin.synchronous = true;
-	error = ks_attach_prepare(probe, why);
+	error = ks_attach_prepare(probe, &held, why);
 	if (!error && !probe->is_unregistered)
 		error = register_checked(probe, why);
+	module_put(held);
 	if (error)
 		return error;
 	list_add_tail(&probe->list, &probes->all);

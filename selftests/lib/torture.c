@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lib/torture.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -67,6 +69,30 @@ struct started start_storm(void)
 
 	insist(started_says(&storm, "ready"), "the storm did not start");
 	return storm;
+}
+
+int load_module(const char *module)
+{
+	AUTO_FREE char *name = xasprintf("%s.ko", module);
+	AUTO_CLOSE int fd = open(beside_test(name), O_RDONLY | O_CLOEXEC);
+
+	return syscall(SYS_finit_module, fd, "", 0) ? errno : 0;
+}
+
+int unload_module(const char *module)
+{
+	return syscall(SYS_delete_module, module, O_NONBLOCK) ? errno : 0;
+}
+
+void set_prey_gone(bool gone)
+{
+	int error;
+
+	/* Registering a probe holds its module for a moment. */
+	do
+		error = gone ? unload_module("prey") : load_module("prey");
+	while (error == EWOULDBLOCK);
+	insist(!error, "cannot load or unload the probed module: %s", strerror(error));
 }
 
 bool no_session_is_left(void)

@@ -13,6 +13,12 @@ static noinline void prey_naps(void)
 	barrier();
 }
 
+/* There is no call to ftrace in it, so the kernel would decode it to place a probe. */
+static noinline notrace __used void prey_hides(void)
+{
+	msleep(20);
+}
+
 static int run(void *unused)
 {
 	while (!kthread_should_stop())
