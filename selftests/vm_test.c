@@ -344,7 +344,9 @@ TEST(insmod_alone_counts_calls_and_samples_stacks)
 	struct ran refused, ran;
 
 	ASSERT_STATUS(0, run_shell("rmmod ksonde"));
-	refused = run_shell("busybox insmod %s probe=vfs_read,no_such_one || dmesg | tail", module);
+	refused = run_shell("for name in vfs_read,no_such_one ks_event; do"
+			    " busybox insmod %s probe=$name || dmesg | tail; done",
+			    module);
 	ran = run_shell("set -e; busybox insmod %s probe=vfs_read,%s hz=99;"
 			"cd /sys/kernel/debug/ksonde/sessions/1; busybox sync; busybox sync;"
 			"until busybox grep -q ^@samples folded; do :; done;"
@@ -352,6 +354,7 @@ TEST(insmod_alone_counts_calls_and_samples_stacks)
 			module, SYSCALL_FUNCTION("sync"));
 	ASSERT_STATUS(0, run_shell("rmmod ksonde; insmod %s", module));
 	EXPECT_CONTAINS(refused.out, "ksonde: probe=no_such_one: the kernel has no such function");
+	EXPECT_CONTAINS(refused.out, "ksonde: probe=ks_event: that function is assembly");
 	ASSERT_STATUS(0, ran);
 	EXPECT_CONTAINS(ran.out, "@hits[kprobe:" SYSCALL_FUNCTION("sync") "]: 2\n");
 	EXPECT_CONTAINS(ran.out, ";ksys_read_[k];vfs_read_[k] ");

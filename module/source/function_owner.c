@@ -45,6 +45,12 @@ static struct module *find_module_of(const char *name, unsigned long *address)
 	return NULL;
 }
 
+/* One whose init fails is freed, whoever holds it. Ours lets go within its init. */
+static bool can_be_held(const struct module *module)
+{
+	return module == THIS_MODULE || READ_ONCE(module->state) == MODULE_STATE_LIVE;
+}
+
 /* Succeeds too if no module has the function. */
 static int hold_module_of(const char *name, struct ks_function_owner *owner,
 			  struct netlink_ext_ack *why)
@@ -54,8 +60,7 @@ static int hold_module_of(const char *name, struct ks_function_owner *owner,
 	rcu_read_lock();
 	preempt_disable();
 	module = find_module_of(name, &owner->address);
-	/* One whose init fails is freed, whoever holds it. */
-	if (module && READ_ONCE(module->state) == MODULE_STATE_LIVE && try_module_get(module))
+	if (module && can_be_held(module) && try_module_get(module))
 		owner->module = module;
 	preempt_enable();
 	rcu_read_unlock();
@@ -69,8 +74,11 @@ static bool kernel_knows(const char *name)
 {
 	struct kretprobe oversized = { .kp.symbol_name = name,
 				       .data_size = KRETPROBE_MAX_DATA_SIZE + 1 };
+	int error = register_kretprobe(&oversized);
 
-	return register_kretprobe(&oversized) != -ENOENT;
+	if (!error)
+		unregister_kretprobe(&oversized);
+	return error != -ENOENT;
 }
 
 int ks_function_owner_get(const struct kprobe *kprobe, struct ks_function_owner *owner,

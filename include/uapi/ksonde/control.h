@@ -82,7 +82,8 @@ enum ksonde_command {
 	 * ATTACH and START. Replies SOURCE; sources are numbered from 0 in the order
 	 * added, and a refusal leaves the session as it was.
 	 * EOPNOTSUPP: this machine lacks the event, or cannot sample it.
-	 * ENOENT: no such function. EINVAL: unsafe to probe.
+	 * ENOENT: no such function, or its module is loading or unloading.
+	 * EINVAL: unsafe to probe.
 	 */
 	KSONDE_CMD_ADD_SOURCE,
 	/*
