@@ -284,6 +284,41 @@ static void add_return(struct synthetic *recording, const char *stack, uint64_t 
 	synthetic_sample(recording, stack, 1);
 }
 
+/* A total that wrapped to little made the firefox export write a sample for each millisecond. */
+TEST(sums_past_64_bits_are_refused)
+{
+	static const char *const too_much[] = { "twice", "waits --wall",
+						"returns -e kretprobe:f --weight duration" };
+	struct synthetic recording = synthetic_start("twice");
+	const uint64_t half = 1ULL << 63;
+
+	synthetic_sample(&recording, "main f", half);
+	synthetic_sample(&recording, "main g", half);
+	synthetic_finish(&recording);
+
+	recording = synthetic_start("waits");
+	recording.sink->event(recording.sink, &(struct sink_event){ "off-cpu", "ns" });
+	synthetic_sample(&recording, "main f", half);
+	add_wait(&recording, "main g", half, (struct ksonde_wait){});
+	synthetic_finish(&recording);
+
+	recording = synthetic_start("returns");
+	recording.sink->event(recording.sink, &(struct sink_event){ "kretprobe:f", "hits" });
+	recording.next.event = 1;
+	recording.next.flags = SINK_SAMPLE_RETURN;
+	add_return(&recording, "main f", half, 0);
+	add_return(&recording, "main f", half, 0);
+	synthetic_finish(&recording);
+
+	for (size_t i = 0; i < ARRAY_SIZE(too_much); i++) {
+		struct ran ran = run_shell("ksonde report %s", too_much[i]);
+
+		EXPECT_EQ(1, ran.status) TH_LOG("%s", too_much[i]);
+		EXPECT_CONTAINS(ran.err, "add up to more than 64 bits");
+	}
+	EXPECT_CONTAINS(run_shell("ksonde report waits -e off-cpu").out, "9223372037 s");
+}
+
 TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 {
 	struct synthetic recording = synthetic_start("ksonde.data");

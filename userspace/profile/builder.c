@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/builder.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -311,9 +310,7 @@ static void take_end(struct sink *sink, const struct sink_end *end)
 
 static struct error *flush(struct sink *sink)
 {
-	if (!builder_of(sink)->overflowed)
-		return NULL;
-	return error_new(EOVERFLOW, "the weights add up to more than 64 bits; read fewer files");
+	return builder_of(sink)->overflowed ? profile_overflow_error() : NULL;
 }
 
 struct profile_builder *profile_builder_create(struct profile *profile)

@@ -50,6 +50,7 @@ struct profile_builder {
 	struct profile *profile;
 	struct profile_run *run;
 	struct time_range range; /* the filter's, for this run */
+	uint64_t durations; /* of all returns and waits, so that no smaller sum can wrap */
 	bool overflowed;
 
 	VECTOR(struct stream_event) stream_events;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/profile.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -136,4 +137,9 @@ struct profile_event profile_all_events(const struct profile *profile)
 		if (!event->setup.rides_along)
 			profile_add_event(&all, event);
 	return all;
+}
+
+struct error *profile_overflow_error(void)
+{
+	return error_new(EOVERFLOW, "the weights add up to more than 64 bits; read fewer files");
 }

@@ -233,5 +233,7 @@ uint64_t profile_lost(const struct profile_event *event);
 struct profile_event profile_all_events(const struct profile *profile);
 void profile_add_event(struct profile_event *sum, const struct profile_event *more);
 void profile_add_totals(struct sink_totals *sum, const struct sink_totals *more);
+/* For a sum of weights or durations that does not fit. */
+struct error *profile_overflow_error(void) MUST_CHECK;
 
 #endif

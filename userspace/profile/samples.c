@@ -237,6 +237,8 @@ static void add_to_stack(struct profile_builder *builder, uint32_t owner,
 	stack->samples++;
 	stack->weight += sample->weight;
 	stack->duration += duration;
+	builder->overflowed |=
+		__builtin_add_overflow(builder->durations, duration, &builder->durations);
 }
 
 void building_sample(struct sink *sink, const struct sink_sample *sample)

@@ -201,6 +201,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 			     struct selection *selection)
 {
 	AUTO_FREE uint8_t *marks = NULL;
+	bool overflowed = false;
 	struct error *error;
 
 	*selection = (struct selection){
@@ -223,7 +224,8 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		*copy = *stack;
 		copy->weight = weigh(scale, stack->samples, stack->weight, stack->duration);
 		selection->samples += copy->samples;
-		selection->weight += copy->weight;
+		overflowed |=
+			__builtin_add_overflow(selection->weight, copy->weight, &selection->weight);
 		if (copy->rank != PROFILE_NO_RANK)
 			*vector_add(&selection->ranked) = *copy;
 	}
@@ -235,7 +237,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		if (selection->scales[sample->event].selected && marks[sample->node] == FOCUSED)
 			selection->picks.items[selection->picks.count++] = sample -
 									   profile->samples.items;
-	return NULL;
+	return overflowed ? profile_overflow_error() : NULL;
 }
 
 void selection_release(struct selection *selection)
