@@ -61,10 +61,20 @@ TEST(a_sampled_kernel_function_without_a_frame_has_its_caller)
 	expect_whole_read(_metadata, &folded);
 }
 
+/* With lockdep and KASAN, a fast timer leaves a program no time to reach its loop. */
+static struct folded sample_endless(const char *command)
+{
+	bool has_lockdep = !access("/proc/lockdep", F_OK);
+
+	return folded_record("%s -- %s",
+			     has_lockdep ? "-e cpu-clock -c 10000000 --duration 40s" :
+					   BY_TIMER " --duration 4s",
+			     command);
+}
+
 TEST(a_function_without_a_frame_has_the_caller_that_used_a_pointer)
 {
-	struct folded folded = folded_record(
-		BY_TIMER " --duration 4s -- dd if=/dev/zero of=/dev/null bs=1 status=none");
+	struct folded folded = sample_endless("dd if=/dev/zero of=/dev/null bs=1 status=none");
 
 	ASSERT_STATUS(128 + SIGTERM, folded.ran);
 	EXPECT_CHAIN(&folded, "...;write_null_[k]|read_zero_[k]",
@@ -74,8 +84,8 @@ TEST(a_function_without_a_frame_has_the_caller_that_used_a_pointer)
 /* One is called right after the other, and finds what that left on the stack. */
 TEST(a_function_that_has_returned_is_not_taken_for_a_caller)
 {
-	struct folded folded = folded_record(
-		BY_TIMER " --duration 4s -- sh -c 'while :; do [ -e /tmp/. -a -e ././. ]; done'");
+	struct folded folded =
+		sample_endless("sh -c 'while :; do [ -e /tmp/. -a -e ././. ]; done'");
 
 	ASSERT_STATUS(128 + SIGTERM, folded.ran);
 	EXPECT_LT(0, folded_count(&folded, "...;link_path_walk*_[k]"));
