@@ -31,7 +31,8 @@ static __attribute__((noipa)) void work(void)
 
 static __attribute__((noipa)) void probed(void)
 {
-	void *code = generate(trampoline() - sizeof(just_return), just_return, sizeof(just_return));
+	void *code =
+		generate_at(trampoline() - sizeof(just_return), just_return, sizeof(just_return));
 	void (*last)(void) = code;
 
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {

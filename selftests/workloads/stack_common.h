@@ -14,7 +14,7 @@
 #define keep(value) ({ asm volatile("" : : "r"(value) : "memory"); })
 
 /* Code that belongs to no file, as a JIT's. It starts at @at, or anywhere if that is NULL. */
-static inline void *generate(char *at, const void *code, size_t size)
+static inline void *generate_at(char *at, const void *code, size_t size)
 {
 	size_t offset = (uintptr_t)at % getpagesize();
 	char *copy,
@@ -28,6 +28,11 @@ static inline void *generate(char *at, const void *code, size_t size)
 		abort();
 	__builtin___clear_cache(copy, copy + size);
 	return copy;
+}
+
+static inline void *generate(const void *code, size_t size)
+{
+	return generate_at(NULL, code, size);
 }
 
 #endif

@@ -32,8 +32,7 @@ int main(void)
 {
 	static uintptr_t noise[WORDS], loop[WORDS], endless[8 * WORDS];
 	const char *code = (const char *)with_pointers;
-	void (*generated)(uintptr_t sp, uintptr_t fp) =
-		generate(NULL, code, with_pointers_end - code);
+	void (*generated)(uintptr_t sp, uintptr_t fp) = generate(code, with_pointers_end - code);
 	const uintptr_t values[] = {
 		0,
 		1,

@@ -188,7 +188,7 @@ static const uint32_t jit_code[] = {
 
 static FRAME void calls_jit(void)
 {
-	void (*code)(void (*callee)(void)) = generate(NULL, jit_code, sizeof(jit_code));
+	void (*code)(void (*callee)(void)) = generate(jit_code, sizeof(jit_code));
 
 	code(called_by_jit);
 }
