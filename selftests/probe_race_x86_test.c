@@ -14,11 +14,12 @@ static pid_t keep_reloading_prey(void)
 {
 	pid_t pid = fork();
 
-	for (bool gone = false; !pid; gone = !gone) {
+	if (pid)
+		return pid;
+	for (bool gone = false;; gone = !gone) {
 		set_prey_gone(gone);
 		usleep(20000);
 	}
-	return pid;
 }
 
 FIXTURE(race)
