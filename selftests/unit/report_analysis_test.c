@@ -284,7 +284,7 @@ static void add_return(struct synthetic *recording, const char *stack, uint64_t 
 	synthetic_sample(recording, stack, 1);
 }
 
-/* A total that wrapped to little made the firefox export write a sample for each millisecond. */
+/* The firefox export spaces its samples by the total, and would not end with one that wrapped. */
 TEST(sums_past_64_bits_are_refused)
 {
 	static const char *const too_much[] = { "twice", "waits --wall",

@@ -166,7 +166,7 @@ const struct moving_view *moving_view(struct moving *moving, size_t event, bool 
 		profile_destroy(moving->viewed);
 	moving->viewed = profile;
 	*view = (struct moving_view){};
-	/* The event is the profile's own, so it cannot be missing. */
+	/* The event is the profile's own, and an overflow still leaves a selection to show. */
 	error_free(selection_make(profile, &options, &view->selection));
 	thin_out(view, with_idle);
 	vector_for_each(step, &moving->steps)
