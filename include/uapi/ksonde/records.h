@@ -95,6 +95,12 @@ struct ksonde_sample {
 	struct ksonde_record header;
 	__u64 time; /* CLOCK_MONOTONIC, ns */
 	__u64 weight; /* events that the sample stands for; 1 for a probe */
+	/*
+	 * The low bits of the start times of the process and the thread, which tell apart tasks
+	 * that had the same id. 0 if not known.
+	 */
+	__u32 process_birth;
+	__u32 thread_birth;
 	__u64 cgroup; /* id in the v2 hierarchy */
 	__u32 pid; /* in the owner's pid namespace; 0 if outside it */
 	__u32 tid;
@@ -250,7 +256,7 @@ struct ksonde_module_record {
 };
 
 _Static_assert(sizeof(struct ksonde_block) == 24, "fixed layout");
-_Static_assert(sizeof(struct ksonde_sample) == 72, "fixed layout");
+_Static_assert(sizeof(struct ksonde_sample) == 80, "fixed layout");
 _Static_assert(sizeof(struct ksonde_return) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_wait) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_ring) == 8, "fixed layout");
