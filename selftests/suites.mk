@@ -22,7 +22,8 @@ BUILD_PACKAGES := gcc libc6-dev xz-utils $(LIBRARY_PACKAGES)
 # Optional for the tool, but the code that uses them needs checking too.
 OPTIONAL_PACKAGES := libcapstone-dev libncurses-dev libpfm4-dev libdebuginfod-dev
 # Programs and libraries that tests run or read. The demo does without them.
-TEST_PACKAGES := $(OPTIONAL_PACKAGES) g++ groff-base libxml2-utils sqlite3 $(WORKLOAD_PACKAGES)
+TEST_PACKAGES := $(OPTIONAL_PACKAGES) g++ groff-base libxml2-utils libyajl-dev sqlite3 \
+	$(WORKLOAD_PACKAGES)
 # Only tests on this machine run these.
 UNIT_PACKAGES := chromium tmux
 GUEST_PACKAGES = $(BUILD_PACKAGES) busybox-static cpio kmod sqlite3 \
