@@ -282,6 +282,8 @@ static __always_inline int ksonde_step(struct ksonde_cursor *cursor, const struc
 		return ksonde_step_signal(cursor, rule, thread, machine);
 	if (rule->kind == KSONDE_RULE_RARE)
 		return KSONDE_END_RARE_RULE;
+	if (rule->kind == KSONDE_RULE_OTHER_STACK)
+		return KSONDE_END_STACK_SWITCH;
 	return ksonde_step_from_base(cursor, rule, thread, machine);
 }
 
@@ -292,6 +294,17 @@ static __always_inline _Bool ksonde_step_guesses(const struct ksonde_cursor *cur
 	return rule->kind == KSONDE_RULE_FRAME_POINTER ||
 	       (rule->kind == KSONDE_RULE_STACK && rule->fp_offset >= 0 &&
 		cursor->registers_place == KSONDE_PLACE_NOT_EVEN_SP);
+}
+
+/*
+ * Why a stack ends whose next frame, at @pc, is in no code. Some fibers mark their root by a
+ * return address of zero, but a wrong rule finds a zero just as easily.
+ */
+static __always_inline int ksonde_end_outside_code(__u64 pc, _Bool guessed)
+{
+	if (guessed)
+		return KSONDE_END_NO_INFO;
+	return pc + 1 ? KSONDE_END_BAD_FRAME : KSONDE_END_ZERO_RETURN;
 }
 
 /* The address to record for a frame. Code that is returned into has no call before it. */

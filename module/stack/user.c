@@ -67,13 +67,13 @@ struct search {
 
 static int end_outside_code(const struct search *search)
 {
-	if (search->guessed)
-		return KSONDE_END_NO_INFO;
-	if (!search->first && search->pc + 1 == 0)
-		return KSONDE_END_COMPLETE;
+	int end = search->first ? KSONDE_END_NO_SPACE :
+				  ksonde_end_outside_code(search->pc, search->guessed);
+
 	/* mremap() grows code in place without a word. */
-	ks_space_doubt(search->walk->spaces, search->space);
-	return search->first ? KSONDE_END_NO_SPACE : KSONDE_END_BAD_FRAME;
+	if (end == KSONDE_END_NO_SPACE || end == KSONDE_END_BAD_FRAME)
+		ks_space_doubt(search->walk->spaces, search->space);
+	return end;
 }
 
 static __always_inline enum rule_class class_of(const struct ksonde_rule *rule)

@@ -75,6 +75,12 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 	[KSONDE_END_AMBIGUOUS] = { "lbr_ambiguous",
 				   "the calls in the LBR were seen under more than one root",
 				   "record with --unwind auto" },
+	[KSONDE_END_STACK_SWITCH] = { "stack_switch",
+				      "the runtime changed stacks, and the caller is on the other one",
+				      "none; the frames that are shown are right" },
+	[KSONDE_END_ZERO_RETURN] = { "zero_return",
+				     "a return address was zero, in code that is not known as a root",
+				     "if a fiber starts there, mark its return address as undefined (.cfi_undefined)" },
 };
 
 static const struct cause unnamed[UNNAMED_CAUSES] = {

@@ -7,7 +7,7 @@
 
 #include "recording/sink.h"
 
-#define HELD_NUMBER_BITS 28
+#define HELD_NUMBER_BITS 27
 #define HELD_SLOTS 8192
 
 struct held_slot {

@@ -287,6 +287,8 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 									     0) |
 		    (sample->header.flags & KSONDE_SAMPLE_GUESSED ? SINK_SAMPLE_GUESSED : 0);
 	resolver->counts.user_ends[out.user_end]++;
+	if (out.flags & SINK_SAMPLE_GUESSED)
+		resolver->counts.guessed += out.user_end == KSONDE_END_COMPLETE;
 	resolver->counts.copied += !!parts.copy;
 	resolver->sink->sample(resolver->sink, &out);
 	return true;

@@ -33,6 +33,7 @@ struct resolver_options {
 struct resolver_counts {
 	uint64_t samples;
 	uint64_t user_ends[KSONDE_END_COUNT];
+	uint64_t guessed; /* those among KSONDE_END_COMPLETE that rest on a frame pointer */
 	uint64_t copied;
 };
 

@@ -20,16 +20,12 @@ static bool is_runtime(const struct go_function *function, const char *name)
 }
 
 /*
- * Goroutines and threads start in some of these. The others start the thread's
- * system stack afresh, and the goroutine's own may move while they are away.
+ * Goroutines and threads start in these. So does the scheduler: mcall() sets its goroutine
+ * aside, and never returns to it.
  */
 static bool is_root(const struct go_function *function)
 {
-	static const char *const roots[] = {
-		"goexit",    "mstart",	    "rt0_go",	   "clone",
-		"mcall",     "systemstack", "cgocallback", "switchToCrashStack0",
-		"morestack",
-	};
+	static const char *const roots[] = { "goexit", "mstart", "rt0_go", "clone", "mcall" };
 
 	if (starts_with(function->name, "_rt0_"))
 		return !strstr(function->name, "_lib");
@@ -41,6 +37,13 @@ static bool is_root(const struct go_function *function)
 	}
 	/* Go's tracebacks stop at a signal handler, but the kernel's frame leads on. */
 	return function->is_top_frame && !is_runtime(function, "sigtramp");
+}
+
+/* These work for a caller on another stack, which may move meanwhile: no frame pointer holds. */
+static bool leaves_its_caller(const struct go_function *function)
+{
+	return is_runtime(function, "systemstack") || is_runtime(function, "morestack") ||
+	       is_runtime(function, "cgocallback") || is_runtime(function, "switchToCrashStack0");
 }
 
 /* A signal handler fakes the calls of these. */
@@ -143,10 +146,13 @@ void rules_from_go(const struct piece *piece, const struct go_table *table,
 	if (function.writes_sp && !starts_with(function.name, "runtime.") &&
 	    !starts_with(function.name, "time.") && strcmp(function.name, "gogo") != 0)
 		return;
-	/* A function that changes stacks without a frame leaves no way back. */
-	if (is_root(&function) || !switch_depth)
+	if (is_root(&function))
 		spans_put(spans, piece->start, piece->start + piece->size,
 			  rule_of_kind(KSONDE_RULE_ROOT));
+	/* A function that changes stacks without a frame leaves no way back either. */
+	else if (leaves_its_caller(&function) || !switch_depth)
+		spans_put(spans, piece->start, piece->start + piece->size,
+			  rule_of_kind(KSONDE_RULE_OTHER_STACK));
 	else
 		follow_depths(piece, table, function, switch_depth, spans);
 	if (piece->code && !frame_size(table, function))

@@ -156,10 +156,8 @@ static struct walk_result walk(const struct walk_request *request, uint64_t *fra
 			break;
 		if (locate(request, cursor.pc, &code))
 			result.guessed |= guessing;
-		else if (guessing)
-			result.end = KSONDE_END_NO_INFO;
-		else /* A return address of zero is how some runtimes mark a root. */
-			result.end = cursor.pc + 1 ? KSONDE_END_BAD_FRAME : KSONDE_END_COMPLETE;
+		else
+			result.end = ksonde_end_outside_code(cursor.pc, guessing);
 	}
 	return result;
 }

@@ -55,7 +55,7 @@ struct ksonde_record {
 /* Why a stack ends where it does. Recordings store these numbers. */
 enum ksonde_stack_end {
 	KSONDE_END_NONE, /* there is no such stack, or none was asked for */
-	KSONDE_END_COMPLETE,
+	KSONDE_END_COMPLETE, /* at a root; with KSONDE_SAMPLE_GUESSED, frames may be missing */
 	KSONDE_END_DEPTH, /* MAX_FRAMES */
 	KSONDE_END_TABLE_LATE, /* a file has no table yet */
 	KSONDE_END_RARE_RULE, /* needs more of DWARF than a table holds */
@@ -66,10 +66,12 @@ enum ksonde_stack_end {
 	KSONDE_END_COPY, /* left to the tool by KSONDE_UNWIND_COPY */
 	KSONDE_END_32_BIT, /* the frame pointers of a 32-bit process ended */
 	KSONDE_END_RING, /* the LBR had no older call */
-	/* Only the tool gives the rest. */
+	/* Only the tool gives the next three. */
 	KSONDE_END_CHAIN, /* a chain of frame pointers from perf.data ended */
 	KSONDE_END_NO_OVERLAP, /* as RING, and no earlier stack could be joined */
 	KSONDE_END_AMBIGUOUS, /* as RING, and several could */
+	KSONDE_END_STACK_SWITCH, /* the caller is on another stack, and no rule leads there */
+	KSONDE_END_ZERO_RETURN, /* a return address of 0, in code that is not known as a root */
 	KSONDE_END_COUNT
 };
 

@@ -75,6 +75,8 @@ enum ksonde_rule_kind {
 	KSONDE_RULE_INJECTED,
 	/* As INJECTED, but that instruction's address is in register number ra_offset. */
 	KSONDE_RULE_INJECTED_LINK,
+	/* The caller is on another stack, which nothing in the frame leads to. */
+	KSONDE_RULE_OTHER_STACK,
 	KSONDE_RULE_KINDS
 };
 
