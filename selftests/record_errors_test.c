@@ -161,7 +161,7 @@ TEST(kill_9_leaves_no_session_and_what_was_recorded)
 	EXPECT_GT(captured_count(recording_in("ksonde.data"), ";spin_as;spin"), 0);
 }
 
-TEST(a_full_disk_ends_the_run_with_one_line_and_keeps_what_was_written)
+TEST(a_full_disk_ends_the_recording_but_not_the_command)
 {
 	struct started recorder;
 	struct ran ran;
@@ -172,9 +172,12 @@ TEST(a_full_disk_ends_the_run_with_one_line_and_keeps_what_was_written)
 	recorder = start_shell(RECORD_USER_TIME "-o small/data -- recorded spin 600000");
 	EXPECT_TRUE(await_samples_in("small/data"));
 	run_shell("cat /dev/zero >small/filler");
-	ran = started_finish(&recorder, 0);
+	ASSERT_TRUE(started_says(&recorder, "the command runs on"));
+	EXPECT_EQ(0, sessions_now());
+	EXPECT_TRUE(command_lives(recording_in("small/data")));
+	ran = started_finish(&recorder, SIGTERM);
 	EXPECT_EQ(125, ran.status);
-	EXPECT_EQ(1, count_lines(ran.err));
+	EXPECT_EQ(2, count_lines(ran.err));
 	EXPECT_CONTAINS(ran.err, "No space left");
 	EXPECT_GT(captured_count(recording_in("small/data"), ";main;spin"), 0);
 	EXPECT_FALSE(command_lives(recording_in("small/data")));

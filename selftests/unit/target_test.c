@@ -92,19 +92,99 @@ TEST(a_command_that_is_never_released_never_runs)
 	EXPECT_EQ(-1, access("ran", F_OK));
 }
 
-TEST(a_command_starts_with_default_signals)
+static uint64_t signal_set(const char *status, const char *name)
+{
+	/* The upper half has the C library's own signals. */
+	return strtoull(strstr(status, name) + strlen(name), NULL, 16) & INT32_MAX;
+}
+
+TEST(a_command_starts_with_the_signals_that_ksonde_was_given)
 {
 	struct target_options options = {
 		.command.argv = (char *[]){ "cp", "/proc/self/status", "status", NULL },
 	};
+	sigset_t blocked;
 
-	signal(SIGHUP, SIG_DFL);
-	signal(SIGPIPE, SIG_IGN);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	signal(SIGUSR2, SIG_IGN);
 	signal(SIGCHLD, SIG_IGN);
+	signal(SIGINT, SIG_IGN);
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGUSR1);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	ASSERT_EQ(0, status_of(begun(&options)));
-	EXPECT_CONTAINS(system_read("status"), "SigBlk:\t0000000000000000");
-	/* The upper half has the C library's own signals. */
-	EXPECT_CONTAINS(system_read("status"), "0000000\nSigCgt");
+	EXPECT_EQ(1 << (SIGUSR1 - 1), signal_set(system_read("status"), "SigBlk:"));
+	EXPECT_EQ(1 << (SIGUSR2 - 1) | 1 << (SIGCHLD - 1),
+		  signal_set(system_read("status"), "SigIgn:"));
+}
+
+static char *told;
+
+static void note_told(const char *text)
+{
+	told = xasprintf("%s%s\n", told ?: "", text);
+}
+
+static void let_command_end(const char *text)
+{
+	scratch_file("go", text);
+}
+
+TEST(a_command_runs_to_its_end_after_a_run_that_failed)
+{
+	struct target_options options = {
+		.command = SHELL("until [ -e go ]; do sleep 0.05; done; : >finished"),
+		.tell = let_command_end,
+	};
+
+	target_close(begun(&options));
+	EXPECT_EQ(0, access("finished", F_OK));
+}
+
+TEST(each_process_that_ends_is_told_of_at_once_and_how_it_ended)
+{
+	struct started first =
+		start_shell("sh -c 'echo up; until [ -e go ]; do sleep 0.05; done; exit 3'");
+	struct started second = start_shell("sh -c 'echo up; while sleep 0.05; do :; done'");
+	struct target_options options = { .pids = { (uint32_t[]){ first.pid, second.pid }, 2 },
+					  .tell = note_told };
+	struct target *target;
+
+	ASSERT_TRUE(started_says(&first, "up") && started_says(&second, "up"));
+	target = begun(&options);
+	EXPECT_EQ(TARGET_MEASURING, target_phase(target));
+	EXPECT_EQ(NULL, told);
+	scratch_file("go", "");
+	ASSERT_EQ(1, poll(&(struct pollfd){ target_fd(target), POLLIN }, 1, 60000));
+	EXPECT_EQ(TARGET_MEASURING, target_phase(target));
+	kill(second.pid, SIGKILL);
+	await_phase(target, TARGET_OVER);
+	EXPECT_STREQ(xasprintf("process %d (sh) exited with status 3 during the run\n"
+			       "process %d (sh) was killed by SIGKILL during the run\n",
+			       first.pid, second.pid),
+		     told ?: "");
+}
+
+static bool kernel_is_at_least(unsigned int major, unsigned int minor)
+{
+	char *rest = system_read("/proc/sys/kernel/osrelease");
+	unsigned long running = strtoul(rest, &rest, 10);
+
+	return running > major || (running == major && strtoul(rest + 1, NULL, 10) >= minor);
+}
+
+TEST(a_process_that_its_parent_has_reaped_is_told_of_too)
+{
+	struct started process = start_shell("sleep 600");
+	struct target_options options = { .pids = { (uint32_t[]){ process.pid }, 1 },
+					  .tell = note_told };
+	struct target *target = begun(&options);
+
+	started_finish(&process, SIGKILL);
+	EXPECT_EQ(TARGET_OVER, target_phase(target));
+	EXPECT_CONTAINS(told ?: "", kernel_is_at_least(6, 15) ? ") was killed by SIGKILL during" :
+								") ended during");
 }
 
 TEST(a_command_under_nohup_survives_a_hangup)

@@ -148,11 +148,14 @@ static int reopen(int held)
 /* This waits for a reader. The caller may have blocked Ctrl-C, and has nothing to save yet. */
 static int reopen_fifo(int held)
 {
-	sigset_t none, before;
+	sigset_t endings, before;
 	int fd;
 
-	sigemptyset(&none);
-	pthread_sigmask(SIG_SETMASK, &none, &before);
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigaddset(&endings, SIGHUP);
+	pthread_sigmask(SIG_UNBLOCK, &endings, &before);
 	fd = reopen(held);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return fd;

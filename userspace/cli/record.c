@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <poll.h>
 #include <stdlib.h>
 
 #include "base/output.h"
@@ -136,37 +135,29 @@ static struct error *collect(struct recording *recording)
 								      write_recording(recording);
 }
 
-/* That its recording was cut short is no reason to kill a command. */
-static void await_command(struct target *target)
-{
-	struct pollfd polled = { .fd = target_fd(target), .events = POLLIN };
-
-	while (target_phase(target) != TARGET_OVER)
-		poll(&polled, 1, -1);
-}
-
 /* Returns the exit status. */
 static int conclude(struct recording *recording, struct error *error)
 {
-	const struct target_options *target = &recording->options->target;
-	int status;
+	const struct record_options *options = recording->options;
+	int signal = recording->summary.interruption ?: recording->events->interruption;
+	int failure = 0, status;
 
-	if (error) {
-		int signal = recording->summary.interruption ?: recording->events->interruption;
-
-		status = signal ? cli_fail(error, 128 + signal) : cli_target_fail(target, error);
-		target_finish(recording->target);
-		return status;
-	}
-	if (recording->summary.cut_short && target_is_command(target)) {
+	if (error)
+		failure = signal ? cli_fail(error, 128 + signal) :
+				   cli_target_fail(&options->target, error);
+	/* Whoever keeps a long run going has to learn that it must be started again. */
+	else if (recording->summary.cut_short && record_is_long(&options->long_run))
+		failure = options->target.command.argv ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+	if (options->target.command.argv && (error || recording->summary.cut_short)) {
 		/* Its open files would keep their file systems busy for as long. */
 		collector_destroy(TAKE(recording->collector));
-		await_command(recording->target);
+		target_await(recording->target);
 	}
 	status = target_finish(recording->target).status;
-	record_screen_summary(&recording->screen, &recording->summary, recording->events,
-			      recording->size);
-	return status;
+	if (!error)
+		record_screen_summary(&recording->screen, &recording->summary, recording->events,
+				      recording->size);
+	return failure ?: status;
 }
 
 static int record(const struct record_options *options, struct events *events,
@@ -185,8 +176,6 @@ static int record(const struct record_options *options, struct events *events,
 	if (error)
 		return cli_target_fail(&options->target, error);
 	own_process_set_up();
-	if (record_is_long(&options->long_run))
-		record_long_listen();
 	status = conclude(&recording, collect(&recording));
 	collector_destroy(recording.collector);
 	long_run_destroy(recording.long_run);
@@ -202,9 +191,12 @@ int verb_record(int argc, char **argv)
 	CLEANUP(script_destroy_cleanup) struct script *filter = NULL;
 	AUTO_FREE char *arguments = shell_join(argv + 1);
 	AUTO_FREE char *command_line = xasprintf("%s %s", argv[0], arguments);
+	const struct launch_signals signals = launch_signals_now();
 	struct error *error;
 
+	record_long_listen();
 	record_options_parse(argc, argv, &options);
+	options.target.command.signals = &signals;
 	error = choose_events(&options, &events);
 	if (error)
 		return cli_target_misuse(&options.target, error);

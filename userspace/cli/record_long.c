@@ -91,8 +91,6 @@ void record_long_listen(void)
 {
 	sigset_t signals = request_signal();
 
-	/* The old mask comes back at the end, when a late request must not kill. */
-	signal(SIGUSR2, SIG_IGN);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 

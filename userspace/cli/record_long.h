@@ -19,7 +19,7 @@ static inline bool record_is_long(const struct long_run_options *options)
 	return options->rotate_ns || options->last_ns;
 }
 
-/* Blocks SIGUSR2, so call it before starting any thread. */
+/* Blocks SIGUSR2 for good, so that it kills no run of any kind. Call it first of all. */
 void record_long_listen(void);
 /* For each tick. */
 struct error *record_long_attend(struct long_run *run, struct collector *collector,

@@ -227,8 +227,9 @@ static void write_counts(struct count_observer *observer, const struct counts *c
 
 static int count_and_write(struct stat_verb *verb, struct events *events)
 {
-	CLEANUP(control_close_cleanup) struct control *control = NULL;
+	/* In this order, so that a failed run's session ends before COMMAND is waited for. */
 	CLEANUP(target_close_cleanup) struct target *target = NULL;
+	CLEANUP(control_close_cleanup) struct control *control = NULL;
 	CLEANUP(counts_clear) struct counts counts = {};
 	struct error *error = control_open(&control) ?: target_open(&verb->target, &target);
 

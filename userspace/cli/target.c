@@ -76,6 +76,11 @@ static const char *find_conflict(const struct target_options *options)
 	return NULL;
 }
 
+static void tell(const char *text)
+{
+	cli_notice("%s", text);
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct target_options *options = state->input;
@@ -113,6 +118,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		argp_err_exit_status = EXIT_OWN_FAILURE;
 		break;
 	case ARGP_KEY_END:
+		options->tell = tell;
 		if (find_conflict(options))
 			exit(cli_target_misuse(options,
 					       error_new(EINVAL, "%s", find_conflict(options))));

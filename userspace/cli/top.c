@@ -288,7 +288,7 @@ static struct error *watch(struct top *top)
 static int run(struct top *top)
 {
 	struct error *error = target_open(&top->target_options, &top->target);
-	int status;
+	int status = 0;
 
 	if (error)
 		return cli_target_fail(&top->target_options, error);
@@ -298,12 +298,16 @@ static int run(struct top *top)
 	top->shown.colour = cli_wants_colour(stdout);
 	top->shown.shares_terminal = top->target_options.command.argv;
 	error = watch(top);
-	status = target_finish(top->target).status;
 	if (error && (top->summary.interruption || top->events.interruption))
 		status = cli_fail(error,
 				  128 + (top->summary.interruption ?: top->events.interruption));
 	else if (error)
 		status = cli_target_fail(&top->target_options, error);
+	if (status || top->summary.cut_short) {
+		collector_destroy(TAKE(top->collector));
+		target_await(top->target);
+	}
+	status = status ?: target_finish(top->target).status;
 	collector_destroy(top->collector);
 	moving_destroy(top->shown.moving);
 	target_close(top->target);

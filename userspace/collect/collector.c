@@ -396,6 +396,7 @@ static struct error *begin(struct collector *collector)
 	if (error)
 		return error;
 	collector->summary.began = true;
+	target_tell_to(collector->options.target, &collector->notices);
 	collector->options.began(collector->options.context);
 	notices_open(&collector->notices, collector->sink);
 	return NULL;
@@ -535,6 +536,7 @@ struct error *collector_run(struct collector *collector, struct sink *sink,
 	end_session(collector);
 	/* Jobs may still finish, and the sink is the caller's again. */
 	notices_close(&collector->notices);
+	target_tell_to(collector->options.target, NULL);
 	*summary = collector->summary;
 	return error;
 }

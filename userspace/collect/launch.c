@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -97,16 +96,33 @@ static struct error *find_program(const char *name, char **program)
 	return exec_error(name, code);
 }
 
-static void reset_signals(void)
+struct launch_signals launch_signals_now(void)
 {
-	sigset_t none;
+	struct launch_signals signals;
+	struct sigaction action;
 
-	/* An ignored SIGHUP is nohup's doing, and is meant for the command too. */
+	sigemptyset(&signals.ignored);
 	for (int number = 1; number < NSIG; number++)
-		if (number != SIGHUP)
-			signal(number, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			sigaddset(&signals.ignored, number);
+	pthread_sigmask(SIG_SETMASK, NULL, &signals.blocked);
+	return signals;
+}
+
+static void restore_signals(struct launch_signals signals)
+{
+	/* A run is ended with these, even where a shell ignores them for its background jobs. */
+	static const int endings[] = { SIGINT, SIGTERM };
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		sigdelset(&signals.ignored, endings[i]);
+		sigdelset(&signals.blocked, endings[i]);
+	}
+	/* This drops one that was sent to every ksonde by name, as the held child is one too. */
+	signal(SIGUSR2, SIG_IGN);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(&signals.ignored, number) > 0 ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &signals.blocked, NULL);
 }
 
 /* Every descriptor of ksonde's is close-on-exec; those that it inherited are the user's. */
@@ -119,14 +135,12 @@ static struct error *hold_and_exec(const struct launch_options *options, int cha
 
 	if (error)
 		return error;
-	/* After the change of user, which would clear it. */
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (options->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	send_report(channel, 0, program);
 	if (TEMP_FAILURE_RETRY(recv(channel, &go, 1, 0)) != 1)
 		_exit(EXIT_FAILURE);
-	reset_signals();
+	restore_signals(*options->signals);
 	execvp(program, options->argv);
 	if (errno == ENOENT && !access(program, F_OK))
 		return error_new(
@@ -214,6 +228,14 @@ const char *launch_program(const struct launch *launch)
 int launch_fd(const struct launch *launch)
 {
 	return launch->pidfd;
+}
+
+int launch_fatal_signal(const struct launch *launch)
+{
+	siginfo_t info = {};
+
+	waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED ? info.si_status : 0;
 }
 
 struct error *launch_release(struct launch *launch)

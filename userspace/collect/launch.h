@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A COMMAND: forked, held before its exec, released, and never left running. */
+/* A COMMAND: forked, held before its exec, released and ended. It outlives a ksonde that dies. */
 #ifndef COLLECT_LAUNCH_H
 #define COLLECT_LAUNCH_H
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -12,10 +13,19 @@
 #define LAUNCH_CANNOT_RUN (-126)
 #define LAUNCH_NOT_FOUND (-127)
 
+/* How ksonde's caller left the signals, and so how the command would have found them. */
+struct launch_signals {
+	sigset_t ignored;
+	sigset_t blocked;
+};
+
+struct launch_signals launch_signals_now(void);
+
 struct launch_options {
 	char **argv; /* NULL if there is no command */
 	const char *user; /* a name or a uid; NULL for whoever typed sudo */
 	bool stdout_to_stderr;
+	const struct launch_signals *signals; /* NULL if ksonde has changed none so far */
 };
 
 struct launch_outcome {
@@ -28,7 +38,7 @@ struct launch_outcome {
 
 struct launch;
 
-/* Call it while there is one thread. It fails early for a program that cannot be found. */
+/* Call it while there is one thread, with signals set. It fails early for a missing program. */
 struct error *launch_create(const struct launch_options *options,
 			    struct launch **launch) MUST_CHECK;
 /* Stops a command that still runs. */
@@ -40,6 +50,9 @@ pid_t launch_pid(const struct launch *launch);
 const char *launch_program(const struct launch *launch);
 /* Readable once it has exited. */
 int launch_fd(const struct launch *launch);
+
+/* The signal that it has died of, or 0. It is not reaped. */
+int launch_fatal_signal(const struct launch *launch);
 
 /* Lets it exec, and returns when it has. */
 struct error *launch_release(struct launch *launch) MUST_CHECK;

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/shell.h"
+#include "collect/departures.h"
 #include "collect/target_lookup.h"
 
 /* Before Linux 6.9 the exit of a thread cannot be waited for. */
@@ -24,6 +25,8 @@ struct target {
 	const struct target_options *options;
 	char *description;
 	struct launch *launch;
+	struct launch_signals command_signals;
+	bool has_released; /* a COMMAND that is yet to be finished */
 	uint32_t command_pid;
 	char *cgroup;
 	int cgroup_fd;
@@ -32,8 +35,8 @@ struct target {
 	int signals;
 	int timer;
 	sigset_t earlier_mask;
-	/* Of -p or -t. Only the last one is watched, until it exits. */
-	VECTOR(int) living;
+	struct departures departures;
+	struct notices *notices;
 
 	uint64_t begin_ns;
 	int interruption;
@@ -117,10 +120,14 @@ static struct error *open_measured(struct target *target)
 	const struct target_options *options = target->options;
 	struct error *error = target_check_cpus(&options->cpus);
 
-	vector_for_each(pid, &options->pids)
-		error = error ?: target_open_process(*pid, vector_add(&target->living));
-	vector_for_each(tid, &options->tids)
-		error = error ?: target_open_thread(*tid, vector_add(&target->living));
+	target->departures.of_threads = options->tids.count;
+	error = error ?:
+			departures_watch(&target->departures,
+					 options->tids.count ? &options->tids : &options->pids);
+	/* Closing one takes it out again. */
+	if (!error && !options->tids.count)
+		vector_for_each(process, &target->departures.living)
+			watch(target, process->fd);
 	if (!error && (options->cgroup || options->cgroup_of))
 		error = target_open_cgroup(options, &target->cgroup, &target->cgroup_fd);
 	return error;
@@ -128,12 +135,17 @@ static struct error *open_measured(struct target *target)
 
 struct error *target_repeat(struct target *target)
 {
+	struct launch_options command = target->options->command;
 	struct error *error;
 
 	launch_destroy(TAKE(target->launch));
-	if (!target->options->command.argv)
+	if (!command.argv)
 		return NULL;
-	error = launch_create(&target->options->command, &target->launch);
+	command.signals = command.signals ?: &target->command_signals;
+	/* A write that fails must not end ksonde while COMMAND runs. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	error = launch_create(&command, &target->launch);
 	if (error)
 		return error;
 	target->command_pid = launch_pid(target->launch);
@@ -148,6 +160,7 @@ struct error *target_open(const struct target_options *options, struct target **
 
 	opened->options = options;
 	opened->cgroup_fd = -1;
+	opened->command_signals = launch_signals_now();
 	error = open_waiting(opened) ?: open_measured(opened) ?: target_repeat(opened);
 	if (error)
 		return error;
@@ -170,17 +183,19 @@ void target_close(struct target *target)
 {
 	if (!target)
 		return;
+	if (target->has_released) {
+		target_await(target);
+		target_finish(target);
+	}
 	launch_destroy(target->launch);
 	/* A second Ctrl-C must not strike now, before the results are out. */
 	read_signals(target);
 	pthread_sigmask(SIG_SETMASK, &target->earlier_mask, NULL);
-	vector_for_each(fd, &target->living)
-		cleanup_close(fd);
+	departures_release(&target->departures);
 	cleanup_close(&target->cgroup_fd);
 	cleanup_close(&target->epoll);
 	cleanup_close(&target->signals);
 	cleanup_close(&target->timer);
-	free(target->living.items);
 	free(target->cgroup);
 	free(target->description);
 	free(target);
@@ -217,11 +232,22 @@ static void wake_after(struct target *target, uint64_t ns)
 	timerfd_settime(target->timer, 0, &when, NULL);
 }
 
+void target_tell_to(struct target *target, struct notices *notices)
+{
+	target->notices = notices;
+}
+
 struct error *target_begin(struct target *target)
 {
+	struct error *error;
+
 	target->begin_ns = clock_ns(CLOCK_MONOTONIC);
 	wake_after(target, 1);
-	return target->launch ? launch_release(target->launch) : NULL;
+	if (!target->launch)
+		return NULL;
+	error = launch_release(target->launch);
+	target->has_released = !error;
+	return error;
 }
 
 int target_fd(const struct target *target)
@@ -234,25 +260,20 @@ static bool is_readable(int fd)
 	return poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
 }
 
-static bool all_have_exited(struct target *target)
+static void note_departures(struct target *target, bool thorough)
 {
-	bool threads = target->options->tids.count;
+	CLEANUP(string_list_clear) string_list lines = {};
 
-	for (; target->living.count; target->living.count--) {
-		int fd = target->living.items[target->living.count - 1];
-
-		if (threads ? target_thread_lives(fd) : !is_readable(fd)) {
-			if (!threads)
-				watch(target, fd);
-			return false;
-		}
-		epoll_ctl(target->epoll, EPOLL_CTL_DEL, fd, NULL);
-		close(fd);
+	departures_collect(&target->departures, thorough, &lines);
+	vector_for_each(line, &lines) {
+		if (target->notices)
+			notice(target->notices, "%s", *line);
+		else if (target->options->tell)
+			target->options->tell(*line);
 	}
-	return threads || target->options->pids.count;
 }
 
-enum target_phase target_phase(struct target *target)
+static enum target_phase find_phase(struct target *target)
 {
 	const struct target_options *options = target->options;
 	uint64_t age = clock_ns(CLOCK_MONOTONIC) - target->begin_ns;
@@ -261,7 +282,7 @@ enum target_phase target_phase(struct target *target)
 
 	read_signals(target);
 	if (target->interruption || (target->launch && is_readable(launch_fd(target->launch))) ||
-	    all_have_exited(target))
+	    ((options->pids.count || options->tids.count) && !target->departures.living.count))
 		return TARGET_OVER;
 	if (!delayed && options->duration_ns) {
 		if (age - options->delay_ns >= options->duration_ns)
@@ -272,6 +293,27 @@ enum target_phase target_phase(struct target *target)
 		wait = MIN(wait ?: UINT64_MAX, THREAD_CHECK_NS);
 	wake_after(target, wait);
 	return delayed ? TARGET_DELAYED : TARGET_MEASURING;
+}
+
+enum target_phase target_phase(struct target *target)
+{
+	enum target_phase phase;
+
+	note_departures(target, false);
+	phase = find_phase(target);
+	if (phase == TARGET_OVER)
+		note_departures(target, true);
+	return phase;
+}
+
+void target_await(struct target *target)
+{
+	if (!target->has_released || target_phase(target) == TARGET_OVER)
+		return;
+	if (target->options->tell)
+		target->options->tell("the command runs on unmeasured; Ctrl-C ends it");
+	while (target_phase(target) != TARGET_OVER)
+		poll(&(struct pollfd){ target->epoll, POLLIN }, 1, -1);
 }
 
 int target_interruption(const struct target *target)
@@ -285,6 +327,7 @@ struct launch_outcome target_finish(struct target *target)
 
 	if (!target->launch)
 		return (struct launch_outcome){};
+	target->has_released = false;
 	read_signals(target);
 	/* The terminal signals a whole process group, and to many programs twice means "at once". */
 	has_had_it = target->from_terminal && getpgid(launch_pid(target->launch)) == getpgrp();

@@ -7,12 +7,13 @@
  *	target_begin()
  *	poll target_fd() and ask target_phase(); after a delay, START at TARGET_MEASURING
  *	STOP at TARGET_OVER
- *	target_finish()
+ *	target_finish(), after target_await() if the measuring ended first
  */
 #ifndef COLLECT_TARGET_H
 #define COLLECT_TARGET_H
 
 #include "collect/launch.h"
+#include "collect/notices.h"
 #include "control/control.h"
 
 struct target_options {
@@ -25,6 +26,7 @@ struct target_options {
 	struct launch_options command;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* from the end of the delay; 0 for no bound */
+	void (*tell)(const char *text); /* of what befalls the target; may be NULL */
 };
 
 void target_options_clear(struct target_options *options);
@@ -44,6 +46,7 @@ struct target;
  * until target_close(), so call it before starting any thread. @options is borrowed.
  */
 struct error *target_open(const struct target_options *options, struct target **target) MUST_CHECK;
+/* After a run that began and was never finished, it does target_await() first. */
 void target_close(struct target *target);
 DEFINE_CLEANUP(target_close, struct target)
 
@@ -55,6 +58,9 @@ const char *target_description(const struct target *target);
 /* NULL without a COMMAND. */
 const struct launch *target_launch(const struct target *target);
 
+/* Has @notices told of the tasks that end, in place of the options' tell(). NULL undoes it. */
+void target_tell_to(struct target *target, struct notices *notices);
+
 /* Releases COMMAND and starts the clock. */
 struct error *target_begin(struct target *target) MUST_CHECK;
 /* Readable when the phase may have changed. */
@@ -64,6 +70,8 @@ enum target_phase target_phase(struct target *target);
 /* The signal that ended the run, or 0. */
 int target_interruption(const struct target *target);
 
+/* Lets COMMAND run on until the run is over, as a failure to measure is no reason to kill it. */
+void target_await(struct target *target);
 /* Ends COMMAND if need be, within seconds. Without one, the outcome is all zero. */
 struct launch_outcome target_finish(struct target *target);
 /* After target_finish(), holds COMMAND afresh for another run. */
