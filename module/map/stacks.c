@@ -48,11 +48,28 @@ static __always_inline u32 search(const struct ks_stacks *stacks, u32 number,
 	return number;
 }
 
-/* Of two CPUs that add one stack at once, the slower wastes its copy. */
-static noinline u32 add(struct ks_stacks *stacks, u32 *head, u32 first,
-			const struct ks_stack_kind *kind, const u64 *frames)
+u32 ks_stacks_search(const struct ks_stacks *stacks, const struct ks_stack_kind *kind,
+		     const u64 *frames)
 {
-	u32 number = READ_ONCE(stacks->used), size = HEADER_WORDS + kind->words, found = 0;
+	/* Pairs with ks_stacks_add(). */
+	return search(stacks, smp_load_acquire(head_for(stacks, kind, frames)), kind, frames);
+}
+
+static void list_as_new(struct ks_stacks *stacks, u32 number)
+{
+	u32 newest = READ_ONCE(stacks->newest);
+
+	do {
+		ks_stacks_at(stacks, number)->older = newest;
+	} while (!try_cmpxchg(&stacks->newest, &newest, number));
+}
+
+/* Of two CPUs that add one stack at once, the slower wastes its copy. */
+u32 ks_stacks_add(struct ks_stacks *stacks, const struct ks_stack_kind *kind, const u64 *frames,
+		  u64 time)
+{
+	u32 number = READ_ONCE(stacks->used), size = HEADER_WORDS + kind->words;
+	u32 *head, first, found;
 	struct ks_stack *stack;
 
 	do {
@@ -61,24 +78,21 @@ static noinline u32 add(struct ks_stacks *stacks, u32 *head, u32 first,
 	} while (!try_cmpxchg(&stacks->used, &number, number + size));
 	stack = ks_stacks_at(stacks, number);
 	stack->announced = false;
+	stack->time = time;
 	stack->kind = *kind;
 	ks_copy_words(stack->frames, frames, kind->words);
-	while (!found) {
+	/* Before another CPU can find it: whoever reads its number in a map can then take it. */
+	list_as_new(stacks, number);
+
+	head = head_for(stacks, kind, frames);
+	/* Pairs with the exchange below. */
+	first = smp_load_acquire(head);
+	while (!(found = search(stacks, first, kind, frames))) {
 		stack->next = first;
 		if (try_cmpxchg(head, &first, number))
 			return number;
-		found = search(stacks, first, kind, frames);
 	}
 	return found;
-}
-
-u32 ks_stacks_intern(struct ks_stacks *stacks, const struct ks_stack_kind *kind, const u64 *frames)
-{
-	u32 *head = head_for(stacks, kind, frames);
-	/* Pairs with add(). */
-	u32 first = smp_load_acquire(head);
-
-	return search(stacks, first, kind, frames) ?: add(stacks, head, first, kind, frames);
 }
 
 const struct ks_stack *ks_stacks_find(const struct ks_stacks *stacks, u64 number)
@@ -93,7 +107,7 @@ const struct ks_stack *ks_stacks_find(const struct ks_stacks *stacks, u64 number
 	ks_copy_words((u64 *)&kind, (const u64 *)&stack->kind, KIND_WORDS);
 	if (used - number - HEADER_WORDS < kind.words)
 		return NULL;
-	/* Pairs with add(). */
+	/* Pairs with ks_stacks_add(). */
 	other = smp_load_acquire(head_for(stacks, &kind, stack->frames));
 	while (other && other != number)
 		other = ks_stacks_at(stacks, other)->next;

@@ -19,7 +19,9 @@ struct ks_stack_kind {
 
 struct ks_stack {
 	u32 next;
+	u32 older; /* in the list of those that have not been taken */
 	bool announced; /* the user's to set */
+	u64 time;
 	struct ks_stack_kind kind;
 	u64 frames[];
 };
@@ -39,6 +41,7 @@ struct ks_stacks {
 	u32 head_mask;
 	u32 room;
 	u32 used ____cacheline_aligned;
+	u32 newest; /* of those that have not been taken */
 };
 
 #define KS_MAX_STACK_BYTES (1 << 30)
@@ -47,8 +50,23 @@ struct ks_stacks {
 int ks_stacks_init(struct ks_stacks *stacks, u32 bytes);
 void ks_stacks_release(struct ks_stacks *stacks);
 
-/* From any context. Returns 0 if the stack is new and there is no room. */
-u32 ks_stacks_intern(struct ks_stacks *stacks, const struct ks_stack_kind *kind, const u64 *frames);
+/* These three are for any context. The first gives 0 for a new stack, the others without room. */
+u32 ks_stacks_search(const struct ks_stacks *stacks, const struct ks_stack_kind *kind,
+		     const u64 *frames);
+u32 ks_stacks_add(struct ks_stacks *stacks, const struct ks_stack_kind *kind, const u64 *frames,
+		  u64 time);
+
+static inline u32 ks_stacks_intern(struct ks_stacks *stacks, const struct ks_stack_kind *kind,
+				   const u64 *frames)
+{
+	return ks_stacks_search(stacks, kind, frames) ?: ks_stacks_add(stacks, kind, frames, 0);
+}
+
+/* The newest of the stacks added since the last call, or 0. Their @older leads to the rest. */
+static inline u32 ks_stacks_take_new(struct ks_stacks *stacks)
+{
+	return xchg(&stacks->newest, 0);
+}
 
 static inline struct ks_stack *ks_stacks_at(const struct ks_stacks *stacks, u32 number)
 {

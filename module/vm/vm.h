@@ -58,7 +58,8 @@ struct ks_vm {
 	bool recycling_due;
 	u32 frame_room;
 	struct ks_stacks stacks;
-	struct mutex lock; /* of reading maps out, and of recycling their entries */
+	u32 unread_stack; /* the first of those that were taken as new, but did not fit a batch */
+	struct mutex lock; /* of reading maps and stacks out, and of recycling their entries */
 };
 
 /* For a vm whose image has been verified, and whose frame_room is set. */
@@ -91,8 +92,10 @@ struct ks_rows {
 	u32 row_words;
 };
 
-/* These two sleep. No key comes twice among the rows. */
+/* These three sleep. No key comes twice among the rows. */
 int ks_vm_read_map(struct ks_vm *vm, u32 map, enum ksonde_map_action action, struct ks_rows *rows);
+/* One batch of KSONDE_NEW_STACKS, as rows of one word. */
+int ks_vm_read_new_stacks(struct ks_vm *vm, struct ks_rows *rows);
 /* Makes deleted entries usable again. ks_world_wants_recycling() says when. */
 void ks_vm_recycle(struct ks_vm *vm);
 

@@ -273,7 +273,7 @@ TEST_F(vm, a_stack_is_stored_and_written_once)
 
 	self->hit.kernel_stack = (struct vm_host_range){ frames, sizeof(frames) };
 	self->hit.user_stack = self->hit.kernel_stack;
-	self->assembly.header.stack_bytes = 160;
+	self->assembly.header.stack_bytes = 208;
 	DO(KERNEL_STACK, V);
 	DO(KERNEL_STACK, V + 1);
 	DO(USER_STACK, V + 2);

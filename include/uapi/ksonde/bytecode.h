@@ -320,6 +320,15 @@ struct ksonde_binding {
 	__u32 program;
 };
 
+/*
+ * In the place of a map's number: a batch of the stacks that have not been read yet, in no order.
+ * Each is a struct ksonde_sample of no task, whose weight is the stack's number and whose time is
+ * that of its first hit. A reply may end within one. A batch is smaller than the size below only
+ * if it leaves no stack unread. Read the journal before naming them.
+ */
+#define KSONDE_NEW_STACKS 0xffffffff
+#define KSONDE_STACK_BATCH_SIZE (128 << 10)
+
 enum ksonde_map_action {
 	KSONDE_MAP_READ,
 	/* Empties the map and gives what it held. Each update is in these rows or stays in the map. */
