@@ -106,12 +106,14 @@ static void print_samples(const struct collector_summary *summary, const struct 
 static bool print_stacks(const struct resolver_counts *counts)
 {
 	uint64_t stacks = counts->samples - counts->user_ends[KSONDE_END_NONE];
-	uint64_t complete = counts->user_ends[KSONDE_END_COMPLETE];
+	uint64_t complete = counts->user_ends[KSONDE_END_COMPLETE] - counts->guessed;
 
 	if (!stacks)
 		return true;
 	print_label("stacks");
 	fprintf(stderr, "%s complete", units_percent(complete, stacks).text);
+	if (counts->guessed)
+		fprintf(stderr, ", %s guessed", units_percent(counts->guessed, stacks).text);
 	if (counts->copied && counts->copied <= stacks)
 		fprintf(stderr, ", %s walked in the kernel",
 			units_percent(stacks - counts->copied, stacks).text);
@@ -160,7 +162,7 @@ static void print_next(const char *path, const struct events *events, bool whole
 	if (whole_stacks)
 		return;
 	print_label("");
-	fprintf(stderr, "ksonde info%s%s  # why stacks were cut short\n", space, file);
+	fprintf(stderr, "ksonde info%s%s  # why stacks are not complete\n", space, file);
 }
 
 void record_screen_summary(const struct record_screen *screen,

@@ -123,6 +123,7 @@ void profile_add_event(struct profile_event *sum, const struct profile_event *mo
 	sum->stacks.absent += more->stacks.absent;
 	sum->stacks.in_kernel += more->stacks.in_kernel;
 	sum->stacks.guessed += more->stacks.guessed;
+	sum->stacks.by_frame_pointer += more->stacks.by_frame_pointer;
 	sum->stacks.stitched += more->stacks.stitched;
 	sum->stacks.unstitched += more->stacks.unstitched;
 	sum->stacks.kernel_truncated += more->stacks.kernel_truncated;

@@ -37,15 +37,22 @@ struct profile_run {
 };
 
 struct stack_counts {
+	/* A user stack is one of these three. */
 	uint64_t complete;
+	uint64_t guessed; /* it reached a root, but by a frame pointer, which can skip frames */
 	uint64_t truncated;
 	uint64_t absent; /* samples without a user stack */
 	uint64_t in_kernel;
-	uint64_t guessed;
+	uint64_t by_frame_pointer; /* the guessed ones, and some of the truncated */
 	uint64_t stitched;
 	uint64_t unstitched; /* LBR stacks that lack their root, and that stitching left so */
 	uint64_t kernel_truncated;
 };
+
+static inline uint64_t stacks_walked(const struct stack_counts *stacks)
+{
+	return stacks->complete + stacks->guessed + stacks->truncated;
+}
 
 /* Events of one name and unit are one event, whichever run they come from. */
 struct profile_event {

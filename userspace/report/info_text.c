@@ -125,11 +125,14 @@ static void print_share(const struct page *page, const char *label, uint64_t par
 
 static void print_stacks(const struct page *page, const struct stack_counts *stacks)
 {
-	uint64_t walked = stacks->complete + stacks->truncated;
+	uint64_t walked = stacks_walked(stacks);
 
 	heading(page, "\n", "User stacks");
 	if (walked) {
 		print_share(page, "complete", stacks->complete, walked, "");
+		if (stacks->guessed)
+			print_share(page, "guessed", stacks->guessed, walked,
+				    " reached a root by frame pointer, and may lack frames");
 		print_share(page, "truncated", stacks->truncated, walked, "");
 	}
 	if (stacks->in_kernel)
@@ -140,9 +143,6 @@ static void print_stacks(const struct page *page, const struct stack_counts *sta
 			    " got their outer calls from earlier samples");
 		print_share(page, "left", stacks->unstitched, walked, " could not be stitched");
 	}
-	if (stacks->guessed)
-		print_share(page, "guessed", stacks->guessed, walked,
-			    " have a frame found by frame pointer");
 	fact(page, "none", "%s sample%s had no user stack", units_count(stacks->absent).text,
 	     plural(stacks->absent, "s"));
 	if (stacks->kernel_truncated) {
