@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "recording/format.h"
+#include "recording/revisions.h"
 
 /*
  * A field that is out of range marks the cursor as overrun, like one that is cut
@@ -150,6 +151,7 @@ static bool read_frame(struct decoder *decoder, struct cursor *fields)
 {
 	struct sink_place places[FORMAT_MAX_PLACES];
 	struct sink_frame frame = { .places = places };
+	const struct sink_revision *revision;
 
 	frame.object = number_in(fields, 1, decoder->objects);
 	frame.function_start = unzigzag(number(fields));
@@ -160,9 +162,26 @@ static bool read_frame(struct decoder *decoder, struct cursor *fields)
 		places[i].source = string_by_id(decoder, fields);
 		places[i].line = number32(fields);
 	}
+	frame.tag = cursor_left(fields) ? number(fields) : 0;
 	if (fields->overrun || ++decoder->frames > FORMAT_MAX_IDS)
 		return false;
+	revision = frame.tag ? decoder->find_revision(decoder, frame.tag) : NULL;
+	if (revision) {
+		places[0].function = revision->function;
+		frame.function_start = revision->function_start;
+	}
 	decoder->sink->frame(decoder->sink, &frame);
+	return true;
+}
+
+static bool read_revision(struct decoder *decoder, struct cursor *fields)
+{
+	struct sink_revision revision;
+
+	if (!revision_decode(fields, &revision))
+		return false;
+	if (decoder->sink->revise)
+		decoder->sink->revise(decoder->sink, &revision);
 	return true;
 }
 
@@ -307,6 +326,7 @@ static const struct {
 	[RECORD_NODE] = { read_node, true },	  [RECORD_THREAD] = { read_thread, true },
 	[RECORD_SAMPLE] = { read_sample, true },  [RECORD_TOTALS] = { read_totals, false },
 	[RECORD_NOTICE] = { read_notice, false }, [RECORD_END] = { read_end, false },
+	[RECORD_REVISION] = { read_revision, false },
 };
 
 bool decoder_feed(struct decoder *decoder, struct cursor records)

@@ -6,11 +6,13 @@
 #include "base/cursor.h"
 #include "recording/sink.h"
 
-/* Set the first three and zero the rest. */
+/* Set the first four and zero the rest. */
 struct decoder {
 	struct sink *sink;
 	uint64_t wall_time;
 	uint64_t start_time;
+	/* The last revision for @tag in the rest of the recording, or NULL. */
+	const struct sink_revision *(*find_revision)(struct decoder *decoder, uint64_t tag);
 
 	bool started;
 	bool ended;

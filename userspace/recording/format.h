@@ -50,6 +50,7 @@ enum format_record {
 	RECORD_TOTALS,
 	RECORD_NOTICE,
 	RECORD_END,
+	RECORD_REVISION,
 };
 
 /* The fields that a sample has. It takes the others from the one before. */

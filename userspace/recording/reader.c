@@ -8,9 +8,11 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/spool.h"
 #include "base/units.h"
 #include "recording/decoder.h"
 #include "recording/format.h"
+#include "recording/revisions.h"
 
 struct reader {
 	const char *name;
@@ -22,6 +24,10 @@ struct reader {
 	ZSTD_DCtx *decompressor;
 	VECTOR(uint8_t) packed;
 	VECTOR(uint8_t) records;
+	struct revisions revisions;
+	bool has_looked_ahead;
+	int spool; /* what was left of a pipe by then, or -1 */
+	struct error *spool_error;
 };
 
 enum chunk_result {
@@ -129,7 +135,8 @@ static struct error *read_header(struct reader *reader, const struct recording_i
 	return NULL;
 }
 
-static enum chunk_result read_chunk(struct reader *reader)
+/* Leaves the next chunk in reader->records. */
+static enum chunk_result unpack_chunk(struct reader *reader)
 {
 	struct format_chunk chunk;
 	size_t size = read_bytes(reader, &chunk, sizeof(chunk));
@@ -152,9 +159,68 @@ static enum chunk_result read_chunk(struct reader *reader)
 	records = vector_extend(&reader->records, chunk.size);
 	size = ZSTD_decompressDCtx(reader->decompressor, records, chunk.size, packed,
 				   chunk.packed_size);
-	if (size != chunk.size || !decoder_feed(&reader->decoder, cursor_over(records, size)))
+	return size == chunk.size ? CHUNK_GOOD : CHUNK_BROKEN;
+}
+
+static struct cursor records_of(const struct reader *reader)
+{
+	return cursor_over(reader->records.items, reader->records.count);
+}
+
+static enum chunk_result read_chunk(struct reader *reader)
+{
+	enum chunk_result result = unpack_chunk(reader);
+
+	if (result == CHUNK_GOOD && !decoder_feed(&reader->decoder, records_of(reader)))
 		return CHUNK_BROKEN;
-	return CHUNK_GOOD;
+	return result;
+}
+
+/* A pipe can be read only once, so the rest of it moves to a file. */
+static void spool_rest(struct reader *reader)
+{
+	struct reader pipe = { .fd = reader->fd };
+	char bytes[1 << 16];
+	size_t size;
+
+	do {
+		size = read_bytes(&pipe, bytes, sizeof(bytes));
+		reader->spool_error = spool_append(&reader->spool, bytes, size);
+	} while (size && !reader->spool_error);
+	reader->failure = pipe.failure;
+	reader->fd = reader->spool;
+	lseek(reader->fd, 0, SEEK_SET);
+}
+
+/* Gathers the revisions from the chunk in hand to the end, and goes back. */
+static void look_ahead(struct reader *reader)
+{
+	struct reader scout = { .decompressor = reader->decompressor };
+	enum chunk_result result;
+	off_t position;
+
+	revisions_gather(&reader->revisions, records_of(reader));
+	if (lseek(reader->fd, 0, SEEK_CUR) < 0)
+		spool_rest(reader);
+	position = lseek(reader->fd, 0, SEEK_CUR);
+	scout.fd = reader->fd;
+	while ((result = unpack_chunk(&scout)) == CHUNK_GOOD || result == CHUNK_DAMAGED)
+		if (result == CHUNK_GOOD)
+			revisions_gather(&reader->revisions, records_of(&scout));
+	lseek(reader->fd, position, SEEK_SET);
+	free(scout.packed.items);
+	free(scout.records.items);
+}
+
+/* Only a recording that has a frame with a tag pays for a second pass. */
+static const struct sink_revision *find_revision(struct decoder *decoder, uint64_t tag)
+{
+	struct reader *reader = container_of(decoder, struct reader, decoder);
+
+	if (!reader->has_looked_ahead)
+		look_ahead(reader);
+	reader->has_looked_ahead = true;
+	return revisions_find(&reader->revisions, tag);
 }
 
 /* Returns how the last one went. */
@@ -198,6 +264,9 @@ static void release(struct reader *reader)
 	ZSTD_freeDCtx(reader->decompressor);
 	free(reader->packed.items);
 	free(reader->records.items);
+	revisions_release(&reader->revisions);
+	cleanup_close(&reader->spool);
+	error_free(reader->spool_error);
 }
 
 /* "perf record --threads" makes a directory, in which this file has the header. */
@@ -241,7 +310,8 @@ struct error *recording_read_from(const struct recording_input *input, struct si
 		.name = input->name,
 		.fd = input->fd,
 		.offset = input->start_size,
-		.decoder.sink = sink,
+		.decoder = { .sink = sink, .find_revision = find_revision },
+		.spool = -1,
 	};
 	enum chunk_result last;
 	struct error *error;
@@ -255,6 +325,8 @@ struct error *recording_read_from(const struct recording_input *input, struct si
 		return access_error(reader.name, ENOMEM);
 
 	last = read_chunks(&reader);
+	if (reader.spool_error)
+		return error_context(TAKE(reader.spool_error), "%s", reader.name);
 	if (!reader.decoder.started)
 		return unusable_error(&reader, reader.damaged_at);
 	error = sink->flush(sink);

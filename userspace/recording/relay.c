@@ -31,6 +31,12 @@ static void pass_frame(struct sink *sink, const struct sink_frame *frame)
 	next_of(sink)->frame(next_of(sink), frame);
 }
 
+static void pass_revision(struct sink *sink, const struct sink_revision *revision)
+{
+	if (next_of(sink)->revise)
+		next_of(sink)->revise(next_of(sink), revision);
+}
+
 static void pass_node(struct sink *sink, const struct sink_node *node)
 {
 	next_of(sink)->node(next_of(sink), node);
@@ -74,6 +80,7 @@ struct relay relay_to(struct sink *next)
 		.window = pass_window,
 		.object = pass_object,
 		.frame = pass_frame,
+		.revise = pass_revision,
 		.node = pass_node,
 		.thread = pass_thread,
 		.sample = pass_sample,

@@ -70,6 +70,7 @@ enum unnamed_cause {
 	UNNAMED_NO_MAPPING,
 	UNNAMED_NOT_AT_HAND, /* perf.data names a file, and this machine lacks that build */
 	UNNAMED_OTHER_KERNEL, /* likewise */
+	UNNAMED_UNLISTED, /* kernel code outside every symbol, such as a seccomp filter */
 	UNNAMED_CAUSES
 };
 
@@ -98,6 +99,14 @@ struct sink_frame {
 	/* At least one: the real function, then each one inlined into the one before. */
 	const struct sink_place *places;
 	uint32_t place_count;
+	uint64_t tag; /* if a revision may follow, else 0; it holds through the whole run */
+};
+
+/* Gives another name to all frames with @tag, in any window before. The last one holds. */
+struct sink_revision {
+	uint64_t tag;
+	uint64_t function_start;
+	const char *function; /* "" takes the name away */
 };
 
 /* A stack is the node of its leaf. User frames are nearer the root than kernel frames. */
@@ -167,6 +176,8 @@ struct sink {
 	void (*window)(struct sink *sink);
 	void (*object)(struct sink *sink, const struct sink_object *object);
 	void (*frame)(struct sink *sink, const struct sink_frame *frame);
+	/* May be NULL. A reader has applied these already, and passes them on for a copy's sake. */
+	void (*revise)(struct sink *sink, const struct sink_revision *revision);
 	void (*node)(struct sink *sink, const struct sink_node *node);
 	void (*thread)(struct sink *sink, const struct sink_thread *thread);
 	void (*sample)(struct sink *sink, const struct sink_sample *sample);
@@ -176,6 +187,8 @@ struct sink {
 	void (*end)(struct sink *sink, const struct sink_end *end);
 	/* Makes all that was given so far survive the producer's death. */
 	struct error *(*flush)(struct sink *sink);
+	/* One sample stands for every later hit at its addresses, whatever code comes to lie there. */
+	bool counts_by_address;
 };
 
 #endif

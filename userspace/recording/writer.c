@@ -236,8 +236,8 @@ static inline uint8_t *begin_frame(struct recording_writer *writer, const struct
 	return put(at, places);
 }
 
-static __attribute__((noinline)) void write_frame_with_lines(struct recording_writer *writer,
-							     const struct sink_frame *frame)
+static __attribute__((noinline)) void write_long_frame(struct recording_writer *writer,
+						       const struct sink_frame *frame)
 {
 	uint32_t functions[FORMAT_MAX_PLACES], sources[FORMAT_MAX_PLACES];
 	uint32_t count = MIN(frame->place_count, FORMAT_MAX_PLACES);
@@ -250,7 +250,7 @@ static __attribute__((noinline)) void write_frame_with_lines(struct recording_wr
 	at = begin_frame(writer, frame, count);
 	for (uint32_t i = 0; i < count; i++)
 		at = put(put(put(at, functions[i]), sources[i]), frame->places[i].line);
-	finish(writer, RECORD_FRAME, at);
+	finish(writer, RECORD_FRAME, frame->tag ? put(at, frame->tag) : at);
 }
 
 /* Most samples of a large program bring a new address, and most programs have no lines. */
@@ -259,14 +259,23 @@ static void write_frame(struct sink *sink, const struct sink_frame *frame)
 	struct recording_writer *writer = writer_of(sink);
 	uint32_t function;
 
-	if (frame->place_count != 1 || *frame->places->source) {
-		write_frame_with_lines(writer, frame);
+	if (frame->place_count != 1 || *frame->places->source || frame->tag) {
+		write_long_frame(writer, frame);
 		return;
 	}
 	function = string_id(writer, frame->places->function);
 	finish_short(writer, RECORD_FRAME,
 		     put(put(put(begin_frame(writer, frame, 1), function), 0),
 			 frame->places->line));
+}
+
+static void write_revision(struct sink *sink, const struct sink_revision *revision)
+{
+	struct recording_writer *writer = writer_of(sink);
+	uint8_t *at = put(put(begin(writer), revision->tag), zigzag(revision->function_start));
+
+	writer->string_bytes += strlen(revision->function);
+	finish(writer, RECORD_REVISION, put_text(at, revision->function));
 }
 
 static void write_node(struct sink *sink, const struct sink_node *node)
@@ -402,6 +411,7 @@ struct recording_writer *recording_writer_create(int fd, const char *name)
 		.window = write_window,
 		.object = write_object,
 		.frame = write_frame,
+		.revise = write_revision,
 		.node = write_node,
 		.thread = write_thread,
 		.sample = write_sample,
