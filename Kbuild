@@ -15,6 +15,10 @@ endif
 ifdef CONFIG_PREEMPT_RT
 $(error ksonde takes spinlocks in probes, and so needs a kernel without CONFIG_PREEMPT_RT)
 endif
+# In 6.1.0 to 6.1.35, reading user memory from a handler can deadlock in hardened usercopy.
+ifeq ($(shell expr $(VERSION) \* 1000000 + $(PATCHLEVEL) \* 1000 + 0$(SUBLEVEL) \< 6001036),1)
+$(error ksonde needs Linux 6.1.36 or later, and this is $(VERSION).$(PATCHLEVEL).$(SUBLEVEL))
+endif
 endif
 
 ksonde-y := $(addprefix module/, \
@@ -22,9 +26,9 @@ ksonde-y := $(addprefix module/, \
 	registry.o figures.o session.o session_setup.o event.o sample.o \
 	ceilings.o standalone.o netlink_script.o debugfs_script.o session_script.o \
 	show/listing.o show/rows.o show/parts.o script/script.o script/world.o \
-	vm/verify.o vm/vm.o vm/run.o vm/text.o vm/maps.o vm/rows.o \
+	vm/verify.o vm/vm.o vm/run.o vm/text.o vm/maps.o vm/rows.o vm/new_stacks.o \
 	source/perf.o source/count.o source/counter.o source/switch.o \
-	source/kprobe.o source/kernel_calls.o source/probe_site.o \
+	source/kprobe.o source/kernel_calls.o source/probe_site.o source/namesakes.o \
 	source/uprobe.o source/user_calls.o source/offcpu.o \
 	calls/calls.o calls/tables.o \
 	stack/user.o stack/copy.o stack/uprobes.o \
@@ -33,19 +37,19 @@ ksonde-y := $(addprefix module/, \
 	transport/channel.o transport/journal.o \
 	map/map.o map/cell.o map/stacks.o \
 	task/set.o task/target.o \
-	compat/hook.o)
-ksonde-$(CONFIG_X86_64) += module/stack/kernel_x86.o module/compat/unwind.o
+	compat/hook.o compat/function_copy.o)
+ksonde-$(CONFIG_X86_64) += module/stack/kernel_x86.o module/compat/unwind.o module/compat/entry_x86.o
 ksonde-$(CONFIG_ARM64) += module/stack/kernel_arm64.o
 ksonde-y += $(addprefix module/source/, \
 	$(if $(CONFIG_KPROBES_ON_FTRACE),attach_ftrace.o ftrace_site.o function_owner.o,attach_kprobe.o))
+ksonde-$(CONFIG_KPROBES_ON_FTRACE) += module/compat/symbols.o
 
 ccflags-y := -I$(src)/module -I$(src)/include -I$(src)/include/uapi
 # Handlers must not be traceable, or a tracer could re-enter them before their gate.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
-# Handlers run on whatever is left of another context's stack. KASAN pads every frame.
-ifndef CONFIG_KASAN
-ccflags-y += -Wframe-larger-than=512
-endif
+# Handlers run on whatever is left of another context's stack, so the tests set a limit. Users'
+# builds have none: another compiler makes larger frames, and a kernel may make warnings errors.
+ccflags-y += $(addprefix -Wframe-larger-than=,$(KSONDE_FRAME_LIMIT))
 
 # Distributions backport freely, so ask the headers and not the version number.
 ksonde-feature = $(shell grep -qsw '$(2)' $(srctree)/include/$(3) && echo -DKS_HAVE_$(1))

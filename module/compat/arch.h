@@ -10,6 +10,7 @@
  * ks_user_thread_pointer()
  * ks_user_return_address()	at a function's first instruction; at least its low half
  * ks_user_regs_saved()		whether the interrupted kernel has the user's registers in place
+ * ks_regs_are_mixed()		whether a sample's address is from another moment than its other registers
  * ks_user_memory_is_current()	false in the middle of a switch of address space
  * ks_user_memory_may_be_read()	the same, ahead of a copy_from_user_nofault()
  * ks_is_kernel_address()

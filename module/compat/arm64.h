@@ -59,12 +59,20 @@ static __always_inline bool ks_user_regs_saved(const struct pt_regs *interrupted
 	return true;
 }
 
+static __always_inline bool ks_regs_are_mixed(const struct pt_regs *regs)
+{
+	return false;
+}
+
 static __always_inline bool ks_user_memory_is_current(void)
 {
+	/* The rest of the register is the ASID and the CnP bit. */
+	const u64 table_address = GENMASK_ULL(47, 1);
+
 	/* There, each access loads the tables from current's thread_info. */
 	if (system_uses_ttbr0_pan())
 		return true;
-	return (read_sysreg(ttbr0_el1) & ~(TTBR_ASID_MASK | TTBR_CNP_BIT)) ==
+	return (read_sysreg(ttbr0_el1) & table_address) ==
 	       phys_to_ttbr(virt_to_phys(current->mm->pgd));
 }
 

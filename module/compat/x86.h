@@ -6,6 +6,7 @@
 #include <ksonde/unwind_table.h>
 #include <linux/kprobes.h>
 #include <linux/nospec.h>
+#include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/uaccess.h>
 
@@ -60,14 +61,36 @@ static inline u64 ks_user_return_address(const struct pt_regs *regs)
 	return address;
 }
 
-/* An NMI can land in entry or exit code, where pt_regs is half built or left from before. */
+/* Under KPTI the entry code has CR3 in the stack pointer for a moment, with only bit 63 set. */
+static __always_inline bool ks_is_canonical_kernel_address(unsigned long address)
+{
+	return (long)address >> 56 == -1;
+}
+
+static __always_inline bool ks_is_in_entry_area(unsigned long address)
+{
+	return address - CPU_ENTRY_AREA_BASE < P4D_SIZE;
+}
+
+/* For an NMI in entry or exit code: whether @user is the state that the thread is in now. */
+bool ks_entry_regs_are_current(const struct pt_regs *interrupted, const struct pt_regs *user);
+
+/* An NMI can land in entry or exit code, where pt_regs may be half built or left from before. */
 static __always_inline bool ks_user_regs_saved(const struct pt_regs *interrupted,
 					       const struct pt_regs *user)
 {
 	unsigned long sp = interrupted->sp;
 
-	return (long)sp < 0 && sp - CPU_ENTRY_AREA_BASE >= P4D_SIZE &&
-	       sp - (unsigned long)user - 1 >= sizeof(*user);
+	if (likely(ks_is_canonical_kernel_address(sp) && !ks_is_in_entry_area(sp) &&
+		   sp - (unsigned long)user - 1 >= sizeof(*user)))
+		return true;
+	return ks_entry_regs_are_current(interrupted, user);
+}
+
+/* AMD's IBS passes the address of the sampled instruction with the registers of the later NMI. */
+static __always_inline bool ks_regs_are_mixed(const struct pt_regs *regs)
+{
+	return regs->flags & PERF_EFLAGS_EXACT;
 }
 
 /* An event can come in a context switch, or while the kernel patches itself through other tables. */

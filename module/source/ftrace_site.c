@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether a function may be attached to with ftrace, and whether that takes a kprobe. */
-#include <linux/hw_breakpoint.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "compat/symbols.h"
 #include "source/function_owner.h"
 #include "source/kernel_probes.h"
 
@@ -23,27 +23,6 @@ static int ask_ftrace(unsigned long address)
 	return error;
 }
 
-/* The kernel holds a hardware breakpoint against the kprobe blacklist, which is not exported. */
-static int ask_blacklist(unsigned long address)
-{
-	struct perf_event_attr attributes;
-	struct perf_event *breakpoint;
-
-	hw_breakpoint_init(&attributes);
-	attributes.bp_type = HW_BREAKPOINT_X;
-	attributes.bp_addr = address;
-	attributes.bp_len = sizeof(long);
-	attributes.disabled = true;
-	breakpoint = perf_event_create_kernel_counter(&attributes, raw_smp_processor_id(), NULL,
-						      NULL, NULL);
-	if (IS_ERR(breakpoint))
-		return PTR_ERR(breakpoint);
-	perf_event_release_kernel(breakpoint);
-	return 0;
-}
-/* If this is not refused, the kernel no longer works that way. */
-NOKPROBE_SYMBOL(ask_blacklist);
-
 /*
  * register_kprobe() decodes every static branch of the kernel, which takes milliseconds. A function
  * that cannot be unloaded needs only the blacklist's verdict. Any doubt is left to the kprobe.
@@ -56,8 +35,7 @@ static void do_without_kprobe(struct ks_kernel_probe *probe)
 		return;
 	if (IS_ENABLED(CONFIG_X86_KERNEL_IBT) && ask_ftrace(site + 1) == -EINVAL)
 		site += LANDING_PAD_SIZE;
-	if (ask_ftrace(site + 1) || ask_blacklist((unsigned long)ask_blacklist) != -EINVAL ||
-	    ask_blacklist(site))
+	if (ask_ftrace(site + 1) || !ks_is_known_outside_blacklist(site))
 		return;
 	probe->kprobe.addr = (kprobe_opcode_t *)site;
 	probe->is_unregistered = true;

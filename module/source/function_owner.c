@@ -1,44 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/function_owner.h"
 
-#include <linux/ctype.h>
-#include <linux/module.h>
-
+#include "compat/symbols.h"
 #include "source/probe_site.h"
-
-/* What the kernel will find for [MODULE:]FUNCTION if it looks in @module, or 0. */
-static unsigned long function_in(struct module *module, const char *name)
-{
-	const struct mod_kallsyms *table = rcu_dereference_sched(module->kallsyms);
-	const char *colon = strchr(name, ':');
-	unsigned int i;
-
-	if (colon && (strlen(module->name) != colon - name || !str_has_prefix(name, module->name)))
-		return 0;
-	for (i = 0; i < table->num_symtab; i++) {
-		char type = tolower(table->typetab[i]);
-
-		if ((type == 't' || type == 'w') &&
-		    !strcmp(table->strtab + table->symtab[i].st_name, colon ? colon + 1 : name))
-			return table->symtab[i].st_value;
-	}
-	return 0;
-}
 
 /* With RCU's read lock held and preemption off. */
 static struct module *find_module_of(const char *name, unsigned long *address)
 {
-	struct list_head *head = &THIS_MODULE->list;
 	struct module *module;
 
-	/* The head of the list is not exported, but is its one link outside the modules' area. */
-	while ((unsigned long)head >= MODULES_VADDR)
-		head = rcu_dereference(list_next_rcu(head));
-	list_for_each_entry_rcu(module, head, list) {
-		if (READ_ONCE(module->state) == MODULE_STATE_UNFORMED)
-			continue;
+	ks_for_each_module(module) {
 		if (name)
-			*address = function_in(module, name);
+			*address = ks_module_function(module, name);
 		if (within_module(*address, module))
 			return module;
 	}
@@ -69,18 +42,6 @@ static int hold_module_of(const char *name, struct ks_function_owner *owner,
 	return ks_refuse(why, -ENOENT, "that function's module is loading or unloading; try again");
 }
 
-/* No look-up is exported, but this one comes before the size is refused. */
-static bool kernel_knows(const char *name)
-{
-	struct kretprobe oversized = { .kp.symbol_name = name,
-				       .data_size = KRETPROBE_MAX_DATA_SIZE + 1 };
-	int error = register_kretprobe(&oversized);
-
-	if (!error)
-		unregister_kretprobe(&oversized);
-	return error != -ENOENT;
-}
-
 int ks_function_owner_get(const struct kprobe *kprobe, struct ks_function_owner *owner,
 			  struct netlink_ext_ack *why)
 {
@@ -93,7 +54,7 @@ int ks_function_owner_get(const struct kprobe *kprobe, struct ks_function_owner 
 	error = hold_module_of(name, owner, why);
 	if (error || owner->module)
 		return error;
-	if (!name || strchr(name, ':') || !kernel_knows(name))
+	if (!name || strchr(name, ':') || !ks_kernel_has_symbol(name))
 		return ks_probe_refused(-ENOENT, why);
 	/* The name is the kernel's own, unless a module has brought it meanwhile. */
 	return hold_module_of(name, owner, why);

@@ -11,6 +11,7 @@
 #include <linux/security.h>
 #include <trace/events/sched.h>
 
+#include "compat/function_copy.h"
 #include "compat/kernel.h"
 #include "source/probe_site.h"
 
@@ -201,19 +202,19 @@ static void finish(struct ks_source *source)
 static int prepare(struct ks_source *source, const struct ks_source_config *config,
 		   struct netlink_ext_ack *why)
 {
-	/* The first thing that a thread calls when it is back, as compilers name it. */
-	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch" };
 	struct kprobe *kprobe = &off_cpu_of(source)->resumed;
-	int error = -ENOENT;
-	size_t i;
+	unsigned long address;
+	int error;
 
 	if (!(source->context->uses & KSONDE_USE_OFF_CPU))
 		return ks_refuse(why, -EINVAL, "the session has no room for this off-CPU source");
 	if (security_locked_down(LOCKDOWN_KPROBES))
 		return ks_refuse(why, -EPERM, "the kernel is locked down against kprobes");
 	source->origin.site = KS_SITE_CALL;
-	for (i = 0; i < ARRAY_SIZE(names) && error == -ENOENT; i++) {
-		*kprobe = (struct kprobe){ .symbol_name = names[i],
+	/* The first thing that a thread calls when it is back. Both are in the scheduler's core. */
+	error = ks_find_function_copy("finish_task_switch", wake_up_process, &address);
+	if (!error) {
+		*kprobe = (struct kprobe){ .addr = (kprobe_opcode_t *)address,
 					   .pre_handler = on_resume,
 					   .flags = KPROBE_FLAG_DISABLED };
 		error = register_kprobe(kprobe);

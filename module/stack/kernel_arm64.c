@@ -8,12 +8,8 @@
 #include <linux/stacktrace.h>
 #include <linux/uaccess.h>
 
+#include "compat/frame_arm64.h"
 #include "stack/kernel.h"
-
-struct frame_words {
-	unsigned long next;
-	unsigned long link;
-};
 
 /* Kernel addresses have all their upper bits set, where a signature would be. */
 static unsigned long without_signature(unsigned long address)
@@ -87,7 +83,7 @@ struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,
 }
 
 /* What the frame record at @record held before return probes replaced it. */
-static unsigned long saved_link(struct task_struct *task, const struct frame_words *record)
+static unsigned long saved_link(struct task_struct *task, const struct ks_frame_record *record)
 {
 	struct llist_node *node = READ_ONCE(task->kretprobe_instances.first);
 	unsigned long link = record->link;
@@ -114,13 +110,11 @@ struct ks_kernel_stack ks_kernel_stack_of(struct task_struct *task, u64 *frames,
 	u64 sleep = ks_task_sleep_number(task);
 	unsigned long last = (unsigned long)&task_pt_regs(task)->stackframe;
 	unsigned long at = thread_saved_fp(task);
-	struct frame_words record;
+	struct ks_frame_record record;
 
 	frames[stack.count++] = without_signature(thread_saved_pc(task)) - 1;
 	for (; at != last && stack.count < most; at = record.next) {
-		if (last - at > THREAD_SIZE ||
-		    copy_from_kernel_nofault(&record, (void *)at, sizeof(record)) ||
-		    record.next <= at)
+		if (last - at > THREAD_SIZE || ks_read_frame_record(at, &record) || record.next <= at)
 			return bad;
 		frames[stack.count++] = saved_link(task, &record) - 1;
 	}

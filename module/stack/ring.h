@@ -13,6 +13,8 @@ static inline void ks_ring_request(struct perf_event_attr *attr)
 	attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
 				   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS |
 				   PERF_SAMPLE_BRANCH_HW_INDEX;
+	/* From 6.15 the branches are cut to this, and only the system call has a default for it. */
+	attr->sample_max_stack = KSONDE_MAX_RING;
 }
 
 /*
