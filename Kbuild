@@ -21,28 +21,16 @@ $(error ksonde needs Linux 6.1.36 or later, and this is $(VERSION).$(PATCHLEVEL)
 endif
 endif
 
-ksonde-y := $(addprefix module/, \
-	main.o netlink.o netlink_dump.o netlink_request.o debugfs.o procfs.o \
-	registry.o figures.o session.o session_setup.o event.o sample.o \
-	ceilings.o standalone.o netlink_script.o debugfs_script.o session_script.o \
-	show/listing.o show/rows.o show/parts.o script/script.o script/world.o \
-	vm/verify.o vm/vm.o vm/run.o vm/text.o vm/maps.o vm/rows.o vm/new_stacks.o \
-	source/perf.o source/count.o source/counter.o source/switch.o \
-	source/kprobe.o source/kernel_calls.o source/probe_site.o source/namesakes.o \
-	source/uprobe.o source/user_calls.o source/offcpu.o \
-	calls/calls.o calls/tables.o \
-	stack/user.o stack/copy.o stack/uprobes.o \
-	space/space.o space/view.o space/hooks.o space/scan.o space/file.o space/table.o \
-	space/modules.o \
-	transport/channel.o transport/journal.o \
-	map/map.o map/cell.o map/stacks.o \
-	task/set.o task/target.o \
-	compat/hook.o compat/function_copy.o)
-ksonde-$(CONFIG_X86_64) += module/stack/kernel_x86.o module/compat/unwind.o module/compat/entry_x86.o
-ksonde-$(CONFIG_ARM64) += module/stack/kernel_arm64.o
-ksonde-y += $(addprefix module/source/, \
-	$(if $(CONFIG_KPROBES_ON_FTRACE),attach_ftrace.o ftrace_site.o function_owner.o,attach_kprobe.o))
-ksonde-$(CONFIG_KPROBES_ON_FTRACE) += module/compat/symbols.o
+# Every source in module/, but of these only the ones for this kernel.
+ksonde-for-x86 := stack/kernel_x86.o compat/unwind.o compat/entry_x86.o
+ksonde-for-arm64 := stack/kernel_arm64.o
+ksonde-on-ftrace := source/attach_ftrace.o source/ftrace_site.o source/function_owner.o \
+	compat/symbols.o
+ksonde-on-breakpoints := source/attach_kprobe.o
+ksonde-left-out := $(if $(CONFIG_X86_64),$(ksonde-for-arm64),$(ksonde-for-x86)) \
+	$(if $(CONFIG_KPROBES_ON_FTRACE),$(ksonde-on-breakpoints),$(ksonde-on-ftrace))
+ksonde-y := $(filter-out $(addprefix module/,$(ksonde-left-out)), \
+	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/module/*.c $(src)/module/*/*.c))))
 
 ccflags-y := -I$(src)/module -I$(src)/include -I$(src)/include/uapi
 # Handlers must not be traceable, or a tracer could re-enter them before their gate.
@@ -65,3 +53,4 @@ ccflags-y += $(call ksonde-feature,EXIT_GROUP_DEAD,bool group_dead,trace/events/
 ccflags-y += $(call ksonde-feature,DEFAULT_WORKQUEUE,system_dfl_wq,linux/workqueue.h)
 ccflags-y += $(call ksonde-feature,U64_CLONE_FLAGS,u64 clone_flags,trace/events/task.h)
 ccflags-y += $(call ksonde-feature,EXEC_STATE,task_exec_state,linux/sched/exec_state.h)
+ccflags-y += $(call ksonde-feature,PERF_CONTEXT_ARRAY,perf_event_ctxp.perf_nr_task_contexts,linux/sched.h)
