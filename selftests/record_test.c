@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "lib/json_path.h"
 #include "lib/recorder.h"
 
 #include "kselftest_harness.h"
@@ -36,14 +37,13 @@ static size_t count_complete(const struct captured *recording)
 
 TEST(a_plain_run_gives_whole_stacks_and_says_what_to_type_next)
 {
-	struct ran ran = run_shell("ksonde record -- recorded spin 600");
+	struct ran ran = run_shell("ksonde record -- recorded steady 600");
 	struct captured *recording;
 
 	ASSERT_STATUS(0, ran);
 	recording = recording_in("ksonde.data");
 	EXPECT_TRUE(recording->ended);
-	/* An emulator on a busy host drops most overflows; the counted tests check the rate. */
-	EXPECT_GT(captured_count(recording, ";main;spin"), 10);
+	EXPECT_GT(captured_count(recording, ";main;spin"), 30);
 	EXPECT_EQ(recording->totals.items[0].tally.delivered, recording->samples.count);
 	EXPECT_STREQ("", ran.out);
 	EXPECT_CONTAINS(ran.err, "none lost\n");
@@ -181,6 +181,42 @@ TEST(a_recording_can_be_piped_past_the_commands_own_output)
 	EXPECT_STREQ("mine\n", ran.err);
 	EXPECT_TRUE(recording_in("piped")->ended);
 	EXPECT_GT(captured_count(recording_in("piped"), ";main;spin"), 0);
+}
+
+TEST(a_reused_pid_is_two_processes)
+{
+	yajl_val json;
+
+	ASSERT_STATUS(0, run_shell("ksonde record -e syscalls:sys_enter_getppid --unwind none -- "
+				   "recorded reuse 10"));
+	json = json_parse(run_shell("ksonde report --view processes --json").out);
+	json = json_parse(run_shell("ksonde report --view processes --json -p %lld",
+				    (long long)json_integer_at(json, "processes/samples=10/pid"))
+				  .out);
+	EXPECT_EQ(20, json_integer_at(json, "processes/0/samples"));
+	EXPECT_EQ(10, json_integer_at(json, "processes/1/samples"));
+}
+
+/* What follows the label "cost". */
+static char *cost_in(char *text)
+{
+	text = strstr(text, "  cost  ") + strlen("  cost");
+	text += strspn(text, " ");
+	return strsep(&text, "\n");
+}
+
+TEST(the_cost_is_one_figure_without_the_work_before_and_after)
+{
+	struct ran ran = run_shell("ksonde record -a -d 1s");
+	struct sink_end end;
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_STREQ(cost_in(ran.err), cost_in(run_shell("ksonde info").out));
+	end = recording_in("ksonde.data")->end;
+	EXPECT_GT(end.preparing_cpu_ns, 0);
+	EXPECT_GT(end.finishing_cpu_ns, 0);
+	EXPECT_LE(end.collector_cpu_ns - end.preparing_cpu_ns - end.finishing_cpu_ns,
+		  end.measured_ns * sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 TEST_HARNESS_MAIN

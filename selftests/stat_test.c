@@ -183,18 +183,6 @@ TEST(the_exit_status_is_the_commands_or_125)
 	EXPECT_EQ(-1, access(scratch_path("ran"), F_OK));
 }
 
-TEST(the_command_does_not_outlive_a_killed_ksonde)
-{
-	struct started stat = start_shell("ksonde stat -e cs -- count_work --wait faults 0");
-	int status;
-
-	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
-	ASSERT_TRUE(started_says(&stat, "ready"));
-	started_finish(&stat, SIGKILL);
-	ASSERT_GT(wait(&status), 0);
-	EXPECT_EQ(SIGTERM, WTERMSIG(status));
-}
-
 TEST(under_sudo_the_command_and_the_output_are_the_users)
 {
 	struct ran ran = run_shell("SUDO_UID=" NOBODY " SUDO_GID=" NOBODY

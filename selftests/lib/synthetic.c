@@ -29,6 +29,7 @@ static void give_objects(struct synthetic *recording)
 
 static struct synthetic start(const char *name, const char *target, const char *host)
 {
+	static uint64_t runs;
 	const struct sink_run run = {
 		.wall_time = 1700000000123456789,
 		.start_time = START_TIME,
@@ -39,6 +40,7 @@ static struct synthetic start(const char *name, const char *target, const char *
 		.machine = "x86_64",
 		.tool_release = "0.1.0",
 		.cpus = 2,
+		.id = (uint64_t)getpid() << 32 | ++runs,
 	};
 	struct synthetic recording = {
 		.fd = open(*name == '/' ? name : scratch_path(name),

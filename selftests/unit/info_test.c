@@ -61,8 +61,11 @@ TEST(samples_without_a_user_stack_are_counted_apart)
 
 TEST(the_last_totals_of_each_file_add_up)
 {
-	yajl_val json = troubled_info("ksonde.data ksonde.data");
+	yajl_val json;
 
+	write_troubled();
+	run_shell("mv ksonde.data earlier");
+	json = troubled_info("earlier ksonde.data");
 	EXPECT_EQ(24, json_integer_at(json, "lost"));
 	EXPECT_EQ(1, json_length_at(json, "events"));
 	EXPECT_EQ(100, json_integer_at(json, "events/0/hits"));

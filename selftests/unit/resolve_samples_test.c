@@ -340,11 +340,12 @@ TEST_F(samples, damaged_records_are_refused_and_unknown_ones_skipped)
 	static const struct ksonde_sample damaged[] = {
 		{ .header = { 0, KSONDE_RECORD_SAMPLE } },
 		{ .header = { 16, KSONDE_RECORD_SAMPLE } },
-		{ .header = { 80, KSONDE_RECORD_SAMPLE } },
-		{ .header = { 72, KSONDE_RECORD_SAMPLE }, .user_frames = 1 },
-		{ .header = { 72, KSONDE_RECORD_SAMPLE }, .source = 3 },
-		{ .header = { 72, KSONDE_RECORD_SAMPLE }, .user_end = KSONDE_END_COUNT },
-		{ .header = { 72, KSONDE_RECORD_SAMPLE, KSONDE_SAMPLE_COPY } },
+		{ .header = { sizeof(*damaged) + 8, KSONDE_RECORD_SAMPLE } },
+		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE }, .user_frames = 1 },
+		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE }, .source = 3 },
+		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE },
+		  .user_end = KSONDE_END_COUNT },
+		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE, KSONDE_SAMPLE_COPY } },
 	};
 	const struct ksonde_end_record cut = { .header = { sizeof(cut), KSONDE_RECORD_MAPPING } };
 	const struct ksonde_end_record unknown = { .header = { sizeof(unknown), 999 } };

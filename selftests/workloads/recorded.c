@@ -3,8 +3,10 @@
  * Work of known size for ksonde record.
  *
  *	recorded spin MS	uses that much CPU time in spin()
+ *	recorded steady MS	likewise, but without the time for which a guest stood still
  *	recorded calls N	calls getppid N times from ask_for_parent()
  *	recorded faults N	touches N new pages in touch_pages()
+ *	recorded reuse N	has two children of one pid call getppid N and 2N times
  *	recorded threads	spins for ever in threads "left" and "right", which print their names
  */
 #include <pthread.h>
@@ -13,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,6 +37,17 @@ static NOT_INLINED void spin(long ms)
 			__asm__ volatile("");
 }
 
+/* While a busy host holds a guest still, the thread's clock runs on, but no timer can fire. */
+static NOT_INLINED void spin_steadily(long ms)
+{
+	for (long before = cpu_ms(), now; ms > 0; before = now) {
+		for (int i = 0; i < 20000; i++)
+			__asm__ volatile("");
+		now = cpu_ms();
+		ms -= now > before;
+	}
+}
+
 static NOT_INLINED void ask_for_parent(long times)
 {
 	while (times--)
@@ -48,6 +62,32 @@ static NOT_INLINED void touch_pages(long count)
 	madvise(pages, count * page, MADV_NOHUGEPAGE);
 	for (long i = 0; i < count; i++)
 		pages[i * page] = 1;
+}
+
+static pid_t fork_to_ask(long times)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		ask_for_parent(times);
+		_exit(0);
+	}
+	return waitpid(child, NULL, 0);
+}
+
+static int reuse_pid(long times)
+{
+	FILE *last = fopen("/proc/sys/kernel/ns_last_pid", "w");
+	pid_t first = fork_to_ask(times), second = 0;
+
+	/* Another task of the machine may take the pid first. */
+	for (int tries = 0; last && second != first && tries < 100; tries++) {
+		rewind(last);
+		fprintf(last, "%d", first - 1);
+		fflush(last);
+		second = fork_to_ask(2 * times);
+	}
+	return second != first;
 }
 
 static void *spin_as(void *name)
@@ -75,6 +115,10 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "spin"))
 		spin(amount);
+	else if (!strcmp(mode, "steady"))
+		spin_steadily(amount);
+	else if (!strcmp(mode, "reuse"))
+		return reuse_pid(amount);
 	else if (!strcmp(mode, "calls"))
 		ask_for_parent(amount);
 	else if (!strcmp(mode, "faults"))

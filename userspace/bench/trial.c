@@ -87,7 +87,8 @@ static struct error *connect_output(struct trial *trial, const struct collector_
 	} else {
 		trial->writer = recording_writer_create(fileno(trial->nowhere), "/dev/null");
 		sink = recording_writer_sink(trial->writer);
-		preamble_give(collecting, clock_ns(CLOCK_MONOTONIC), sink);
+		preamble_give(collecting, &(struct collector_summary){ .cpus = 1 },
+			      clock_ns(CLOCK_MONOTONIC), sink);
 	}
 	error = collector_prepare(trial->collector, sink, &trial->parts);
 	trial->parts.drain->observe = observe;

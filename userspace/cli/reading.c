@@ -138,6 +138,7 @@ static struct error *read_file(const char *path, struct inputs *inputs, struct p
 	run->path = path;
 	run->size = outcome.size;
 	run->version = outcome.version;
+	run->repeated_samples = overlap_repeats(inputs->overlap);
 	if (outcome.flaw) {
 		cli_notice("%s", outcome.flaw->message);
 		run->flaw = profile_intern(profile, outcome.flaw->message);

@@ -11,7 +11,7 @@
 #include "symbolize/names.h"
 
 #define READING_FILES_DOC \
-	"FILE is ksonde.data by default, or a perf.data; - is standard input. Several add up.\n"
+	"FILE is ksonde.data by default, or a perf.data; - is standard input. Several are read as one.\n"
 
 struct reading {
 	VECTOR(const char *) files;

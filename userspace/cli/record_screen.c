@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "recording/cost.h"
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
@@ -123,17 +124,12 @@ static bool print_stacks(const struct resolver_counts *counts)
 
 static void print_cost(const struct collector_summary *summary)
 {
-	uint64_t cost = summary->handler_ns + summary->collecting_cpu_ns;
+	AUTO_FREE char *text = cost_describe(&summary->end, summary->cpus);
 
 	if (!summary->elapsed_ns)
 		return;
 	print_label("cost");
-	fprintf(stderr, "%s of CPU", units_duration(cost).text);
-	/* In a short run, reading the symbols outweighs all that a share would tell. */
-	if (summary->elapsed_ns >= NS_PER_SECOND)
-		fprintf(stderr, " (%.1f%% of one)",
-			100.0 * (double)cost / (double)summary->elapsed_ns);
-	fprintf(stderr, ", after %s to prepare\n", units_duration(summary->preparing_cpu_ns).text);
+	fprintf(stderr, "%s\n", text);
 }
 
 /* The options of the report that suits the first event. */

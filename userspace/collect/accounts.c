@@ -68,6 +68,22 @@ uint64_t accounts_lost(const struct accounts *accounts)
 	return lost;
 }
 
+static uint64_t count_gone(const struct accounts *accounts)
+{
+	uint64_t gone = 0;
+
+	vector_for_each(source, &accounts->sources)
+		gone += !!(source->flags & KSONDE_SOURCE_GONE);
+	return gone;
+}
+
+bool accounts_have_gaps(const struct accounts *accounts,
+			const struct ksonde_session_status *session)
+{
+	return session->setuid_execs || session->tasks_dropped || session->cpus_dropped ||
+	       count_gone(accounts);
+}
+
 /* "1 sample was", "2,000 samples were" */
 static struct subject {
 	char text[64];
@@ -108,7 +124,7 @@ static void explain_sources(const struct accounts *accounts, struct notices *not
 {
 	const struct sink_totals *sum = &accounts->sum;
 	AUTO_FREE char *lowered_rate = events_check_rate(accounts->events);
-	uint64_t gone = 0;
+	uint64_t gone = count_gone(accounts);
 
 	if (sum->missed)
 		notice(notices, "%s missed inside another probe's handler; probe fewer functions",
@@ -123,8 +139,6 @@ static void explain_sources(const struct accounts *accounts, struct notices *not
 		       units_count(sum->throttled).text, sum->throttled == 1 ? "" : "s");
 	if (lowered_rate)
 		notice(notices, "%s", lowered_rate);
-	vector_for_each(source, &accounts->sources)
-		gone += !!(source->flags & KSONDE_SOURCE_GONE);
 	if (gone)
 		notice(notices, "%s ended by the unloading of a kernel module",
 		       subject(gone, "probe").text);

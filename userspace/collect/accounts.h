@@ -20,6 +20,9 @@ void accounts_release(struct accounts *accounts);
 struct error *accounts_update(struct accounts *accounts, struct control *control, uint32_t session,
 			      struct sink *sink) MUST_CHECK;
 uint64_t accounts_lost(const struct accounts *accounts);
+/* Whether some tasks, CPUs or probes went unsampled, which no count of losses shows. */
+bool accounts_have_gaps(const struct accounts *accounts,
+			const struct ksonde_session_status *session);
 /* Tells of everything amiss in a run that has ended with @samples in its recording. */
 void accounts_explain(const struct accounts *accounts, const struct ksonde_session_status *session,
 		      uint64_t samples, struct notices *notices);

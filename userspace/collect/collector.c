@@ -5,7 +5,9 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/signalfd.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -39,6 +41,9 @@ struct collector {
 	struct drain drain;
 	struct collector_summary summary;
 	uint64_t start_time;
+	/* The CPU time of this process at the start, and when the elapsed time was last read. */
+	uint64_t cpu_ns_at_start;
+	uint64_t cpu_ns_at_elapsed;
 	uint64_t ticks;
 };
 
@@ -125,6 +130,9 @@ struct error *collector_create(const struct collector_options *options, struct c
 	struct error *error;
 
 	collector->options = *options;
+	/* This cannot fail, nor wait for entropy at boot. */
+	(void)!getrandom(&collector->summary.id, sizeof(collector->summary.id), GRND_INSECURE);
+	collector->summary.cpus = get_nprocs();
 	collector->notices =
 		(struct notices){ .tell = options->notice, .context = options->context };
 	collector->drain.notices = &collector->notices;
@@ -295,7 +303,8 @@ static struct error *prepare(struct collector *collector)
 
 static void mark_start(struct collector *collector)
 {
-	collector->summary.preparing_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	collector->cpu_ns_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	collector->cpu_ns_at_elapsed = collector->cpu_ns_at_start;
 	collector->start_time = clock_ns(CLOCK_MONOTONIC);
 }
 
@@ -312,8 +321,10 @@ static void update_summary(struct collector *collector)
 {
 	struct collector_summary *summary = &collector->summary;
 
-	if (summary->measuring)
+	if (summary->measuring) {
+		collector->cpu_ns_at_elapsed = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 		summary->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - collector->start_time;
+	}
 	summary->counts = resolver_counts(collector->drain.resolver);
 	summary->awaits_names = resolver_waiting_bytes(collector->drain.resolver);
 	summary->lost = accounts_lost(&collector->accounts);
@@ -386,8 +397,8 @@ static struct error *begin(struct collector *collector)
 {
 	struct error *error;
 
-	preamble_give(&collector->options, clock_ns(CLOCK_MONOTONIC) + collector->options.delay_ns,
-		      collector->sink);
+	preamble_give(&collector->options, &collector->summary,
+		      clock_ns(CLOCK_MONOTONIC) + collector->options.delay_ns, collector->sink);
 	error = collector->sink->flush(collector->sink);
 	if (!error && !collector->options.delay_ns)
 		error = start(collector);
@@ -441,21 +452,38 @@ static void explain_early_end(struct collector *collector)
 		       session->session, units_duration(collector->summary.elapsed_ns).text);
 }
 
+static uint32_t end_flags(const struct collector *collector)
+{
+	const struct target *target = collector->options.target;
+	bool crashed = target_is_command(target_options_of(target)) &&
+		       !target_interruption(target) && launch_fatal_signal(target_launch(target));
+
+	return (collector->summary.cut_short ? SINK_END_STOPPED : 0) |
+	       (accounts_have_gaps(&collector->accounts, &collector->session) ? SINK_END_GAPS : 0) |
+	       (crashed ? SINK_END_CRASHED : 0);
+}
+
 static struct error *end_stream(struct collector *collector)
 {
 	struct collector_summary *summary = &collector->summary;
+	/* At a cut, the time since the tick is the next stream's. */
+	uint64_t cpu_ns = summary->measuring ? collector->cpu_ns_at_elapsed :
+					       clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	struct rusage usage = {};
-	struct sink_end end = {
-		.time = collector->start_time + summary->elapsed_ns,
-		.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-		.handler_ns = collector->session.handler_ns,
-	};
 
 	getrusage(RUSAGE_SELF, &usage);
-	end.collector_peak_bytes = usage.ru_maxrss * 1024ULL;
-	summary->collecting_cpu_ns = end.collector_cpu_ns - summary->preparing_cpu_ns;
-	summary->handler_ns = end.handler_ns;
-	collector->sink->end(collector->sink, &end);
+	summary->end = (struct sink_end){
+		.time = collector->start_time + summary->elapsed_ns,
+		.collector_cpu_ns = cpu_ns,
+		.collector_peak_bytes = usage.ru_maxrss * 1024ULL,
+		.handler_ns = collector->session.handler_ns,
+		.has_phases = true,
+		.measured_ns = summary->elapsed_ns,
+		.preparing_cpu_ns = collector->cpu_ns_at_start,
+		.finishing_cpu_ns = cpu_ns - collector->cpu_ns_at_elapsed,
+		.flags = end_flags(collector),
+	};
+	collector->sink->end(collector->sink, &summary->end);
 	return collector->sink->flush(collector->sink);
 }
 
@@ -469,8 +497,8 @@ struct error *collector_cut(struct collector *collector)
 	error = error ?: end_stream(collector);
 	if (error)
 		return error;
-	preamble_give(&collector->options, collector->start_time + collector->summary.elapsed_ns,
-		      collector->sink);
+	preamble_give(&collector->options, &collector->summary,
+		      collector->start_time + collector->summary.elapsed_ns, collector->sink);
 	resolver_start_window(collector->drain.resolver);
 	return collector->sink->flush(collector->sink);
 }

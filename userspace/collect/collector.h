@@ -10,6 +10,10 @@
 
 /* How a run stands. */
 struct collector_summary {
+	/* As in struct sink_run. */
+	uint64_t id;
+	uint32_t cpus;
+
 	bool began; /* the target was let go; before that, the stream is worth nothing */
 	bool measuring;
 	bool awaits_names; /* some samples are held back until a file has been read */
@@ -20,9 +24,7 @@ struct collector_summary {
 	struct resolver_counts counts;
 
 	/* Once it has ended. */
-	uint64_t preparing_cpu_ns;
-	uint64_t collecting_cpu_ns;
-	uint64_t handler_ns;
+	struct sink_end end;
 };
 
 /* All pointers are borrowed. */

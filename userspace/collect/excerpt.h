@@ -12,6 +12,7 @@
 struct tide_mark {
 	VECTOR(struct sink_totals) totals; /* by event; those beyond are zero */
 	struct sink_end end;
+	uint64_t samples;
 };
 
 struct sink_totals *tide_mark_totals(struct tide_mark *mark, uint32_t event);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "collect/preamble.h"
 
-#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 
-void preamble_give(const struct collector_options *options, uint64_t start_time, struct sink *sink)
+void preamble_give(const struct collector_options *options, const struct collector_summary *run,
+		   uint64_t start_time, struct sink *sink)
 {
 	struct utsname machine = {};
 
@@ -21,10 +21,11 @@ void preamble_give(const struct collector_options *options, uint64_t start_time,
 				.kernel_release = machine.release,
 				.machine = machine.machine,
 				.tool_release = KSONDE_RELEASE,
-				.cpus = get_nprocs(),
+				.cpus = run->cpus,
 				.unwind = options->session.unwind,
 				.labels = options->labels,
 				.label_count = options->label_count,
+				.id = run->id,
 			});
 	vector_for_each(event, &options->events->list)
 		sink->event(sink, &(struct sink_event){

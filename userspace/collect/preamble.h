@@ -5,6 +5,7 @@
 #include "collect/collector.h"
 
 /* Gives @sink the run, which starts now or after its delay, and its events. */
-void preamble_give(const struct collector_options *options, uint64_t start_time, struct sink *sink);
+void preamble_give(const struct collector_options *options, const struct collector_summary *run,
+		   uint64_t start_time, struct sink *sink);
 
 #endif

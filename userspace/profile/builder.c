@@ -60,6 +60,7 @@ static void take_run(struct sink *sink, const struct sink_run *given)
 	facts->kernel_release = profile_intern(profile, given->kernel_release);
 	facts->machine = profile_intern(profile, given->machine);
 	facts->tool_release = profile_intern(profile, given->tool_release);
+	facts->series = NULL;
 	facts->labels = NULL;
 	facts->label_count = 0;
 	for (uint32_t i = 0; i < given->label_count; i++)
@@ -254,6 +255,7 @@ struct window_thread building_thread(struct profile_builder *builder,
 				     const struct sink_thread *given)
 {
 	struct profile *profile = builder->profile;
+	const struct sink_run *run = &builder->run->facts;
 	const char *path = profile_intern(profile, given->cgroup);
 	struct profile_cgroup *cgroup = item_for(builder, cgroups, 0, path);
 	const struct profile_thread wanted = {
@@ -263,11 +265,14 @@ struct window_thread building_thread(struct profile_builder *builder,
 		.tid = given->tid,
 		.cgroup = cgroup - profile->cgroups.items,
 		.rank = given->has_rank ? given->rank : PROFILE_NO_RANK,
+		.process = identities_find(&builder->identities, run, given->pid,
+					   given->process_birth),
+		.task = identities_find(&builder->identities, run, given->tid, given->thread_birth),
 	};
 	const uint64_t rest[] = { (uintptr_t)wanted.comm, wanted.run, wanted.cgroup, wanted.rank };
-	struct profile_thread *thread = item_for(builder, threads,
-						 (uint64_t)given->pid << 32 | given->tid,
-						 XXH3_64bits(rest, sizeof(rest)));
+	struct profile_thread *thread = item_for(
+		builder, threads, (uint64_t)wanted.process.number << 32 | wanted.task.number,
+		XXH3_64bits(rest, sizeof(rest)));
 	uint32_t owner = idmap_get(&builder->owners, (uintptr_t)wanted.comm, wanted.rank) ?:
 				 builder->owners.count + 1;
 
@@ -281,11 +286,13 @@ struct window_thread building_thread(struct profile_builder *builder,
 static void take_thread(struct sink *sink, const struct sink_thread *given)
 {
 	struct profile_builder *builder = builder_of(sink);
-	size_t run = builder->profile->runs.count;
+	const struct window_thread known = building_thread(builder, given);
+	const struct profile_thread *thread = &builder->profile->threads.items[known.thread];
+	uintptr_t host = (uintptr_t)builder->run->facts.host;
 
-	*vector_add(&builder->threads) = building_thread(builder, given);
-	idmap_set(&builder->seen.processes, run, given->pid, true);
-	idmap_set(&builder->seen.threads, run, given->tid, true);
+	*vector_add(&builder->threads) = known;
+	idmap_set(&builder->seen.processes, host, thread->process.number, true);
+	idmap_set(&builder->seen.threads, host, thread->task.number, true);
 }
 
 static void take_totals(struct sink *sink, const struct sink_totals *totals)
@@ -360,6 +367,7 @@ void profile_builder_finish(struct profile_builder *builder)
 	idmap_clear(&builder->index.threads);
 	idmap_clear(&builder->index.frames);
 	idmap_clear(&builder->owners);
+	identities_release(&builder->identities);
 	idmap_clear(&builder->states);
 	idmap_clear(&builder->seen.processes);
 	idmap_clear(&builder->seen.threads);

@@ -4,6 +4,7 @@
 #define PROFILE_BUILDING_H
 
 #include "profile/builder.h"
+#include "profile/identities.h"
 
 /* One stack, in both of the profile's trees. */
 struct path {
@@ -61,6 +62,7 @@ struct profile_builder {
 	VECTOR(struct window_thread) threads;
 	struct idmap interrupt_paths; /* by the stream's node */
 	struct idmap owners;
+	struct identities identities;
 	struct idmap states; /* functions of kind OBJECT_STATE, each an index plus one */
 
 	/* Each gives an index, plus one, into the profile's vector of that name. */

@@ -36,9 +36,10 @@ static struct key key_of(const struct grouper *grouper, const struct profile_sam
 		return (struct key){ host + 1, (uintptr_t)thread->comm };
 	switch (grouper->by) {
 	case BY_THREAD:
-		return (struct key){ host, (uint64_t)thread->pid << 32 | thread->tid };
+		return (struct key){ host,
+				     (uint64_t)thread->process.number << 32 | thread->task.number };
 	case BY_PROCESS:
-		return (struct key){ host, thread->pid };
+		return (struct key){ host, thread->process.number };
 	case BY_RANK:
 		return (struct key){ 0, thread->rank };
 	case BY_CGROUP:
@@ -58,7 +59,7 @@ static void take_thread(struct grouper *grouper, struct group *group,
 	const struct profile *profile = grouper->profile;
 	const struct profile_thread *thread = &profile->threads.items[sample->thread];
 	uintptr_t host = (uintptr_t)profile->runs.items[thread->run].facts.host;
-	uint64_t member = (uint64_t)(group - grouper->groups.items) << 32 | thread->tid;
+	uint64_t member = (uint64_t)(group - grouper->groups.items) << 32 | thread->task.number;
 	bool was_first = group->thread && group->thread->pid == group->thread->tid;
 	bool is_first = thread->pid == thread->tid;
 

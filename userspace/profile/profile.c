@@ -58,6 +58,11 @@ const char *profile_intern(struct profile *profile, const char *text)
 	return copy;
 }
 
+char *profile_id_text(uint32_t id, struct profile_identity identity)
+{
+	return identity.reuses ? xasprintf("%u#%u", id, identity.reuses + 1) : xasprintf("%u", id);
+}
+
 const char *profile_kind_name(enum object_kind kind)
 {
 	static const char *const names[] = {

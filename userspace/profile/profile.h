@@ -23,7 +23,7 @@ struct profile_label {
 };
 
 struct profile_run {
-	struct sink_run facts; /* but for its labels */
+	struct sink_run facts; /* but for its labels and its series */
 	VECTOR(struct profile_label) labels;
 	struct sink_end end; /* without has_end, only the time: that of the latest sample */
 	bool has_end;
@@ -34,6 +34,8 @@ struct profile_run {
 	const char *flaw; /* NULL if the file is whole */
 	uint64_t size;
 	uint32_t version;
+	uint64_t
+		repeated_samples; /* that an earlier file had too; they are in none of the counts */
 };
 
 struct stack_counts {
@@ -108,6 +110,12 @@ struct profile_stack {
 	uint32_t rank; /* or PROFILE_NO_RANK */
 };
 
+/* One process or thread of a host, through all the runs, even if others had its id too. */
+struct profile_identity {
+	uint32_t number; /* its id; for all but the first that had it, one that no task can have */
+	uint32_t reuses; /* how many were seen with the id before it */
+};
+
 /* A thread that is renamed or moved, or is in another run, has another of these. */
 struct profile_thread {
 	const char *comm;
@@ -116,6 +124,8 @@ struct profile_thread {
 	uint32_t tid;
 	uint32_t cgroup;
 	uint32_t rank; /* or PROFILE_NO_RANK */
+	struct profile_identity process;
+	struct profile_identity task;
 };
 
 struct profile_place {
@@ -227,6 +237,8 @@ static inline const struct profile_file *profile_file_of(const struct profile *p
 	return &profile->files.items[profile->functions.items[function].file];
 }
 
+/* "42", or "42#2" for the second task that had this @id. Free it. */
+char *profile_id_text(uint32_t id, struct profile_identity identity);
 /* "user", "kernel", "jit", "unknown" or "state". */
 const char *profile_kind_name(enum object_kind kind);
 /* "preempted", "sleeping", "uninterruptible" or "other". */

@@ -78,6 +78,8 @@ static bool read_run(struct decoder *decoder, struct cursor *fields)
 		labels[i] = text(fields);
 		fields->overrun |= strlen(labels[i]) >= SINK_MAX_LABEL_SIZE;
 	}
+	run.id = cursor_left(fields) ? number(fields) : 0;
+	run.series = cursor_left(fields) ? text(fields) : "";
 	if (fields->overrun || decoder->started)
 		return false;
 	decoder->started = true;
@@ -108,6 +110,7 @@ static void forget_window(struct decoder *decoder)
 	decoder->threads = 0;
 	decoder->depths.count = 0;
 	decoder->previous = (struct sink_sample){};
+	decoder->coming = (struct sink_thread){};
 	decoder->adrift = false;
 }
 
@@ -203,10 +206,18 @@ static bool read_node(struct decoder *decoder, struct cursor *fields)
 	return true;
 }
 
+static bool read_births(struct decoder *decoder, struct cursor *fields)
+{
+	decoder->coming.process_birth = number32(fields);
+	decoder->coming.thread_birth = number32(fields);
+	return !fields->overrun;
+}
+
 static bool read_thread(struct decoder *decoder, struct cursor *fields)
 {
-	struct sink_thread thread = {};
+	struct sink_thread thread = decoder->coming;
 
+	decoder->coming = (struct sink_thread){};
 	thread.pid = number32(fields);
 	thread.tid = number32(fields);
 	thread.comm = text(fields);
@@ -217,6 +228,15 @@ static bool read_thread(struct decoder *decoder, struct cursor *fields)
 		return false;
 	decoder->sink->thread(decoder->sink, &thread);
 	return true;
+}
+
+static bool read_position(struct decoder *decoder, struct cursor *fields)
+{
+	uint64_t position = number(fields);
+
+	if (!fields->overrun && decoder->sink->position)
+		decoder->sink->position(decoder->sink, position);
+	return !fields->overrun;
 }
 
 static void read_wait(struct ksonde_wait *wait, struct cursor *fields)
@@ -285,6 +305,8 @@ static bool read_totals(struct decoder *decoder, struct cursor *fields)
 	totals.missed = number(fields);
 	totals.missed_returns = number(fields);
 	totals.throttled = number(fields);
+	for (size_t index = 0; index < SINK_COUNTS && cursor_left(fields); index++)
+		totals.before[index] = number(fields);
 	if (fields->overrun || totals.event >= decoder->events)
 		return false;
 	decoder->sink->totals(decoder->sink, &totals);
@@ -309,6 +331,13 @@ static bool read_end(struct decoder *decoder, struct cursor *fields)
 	end.collector_cpu_ns = number(fields);
 	end.collector_peak_bytes = number(fields);
 	end.handler_ns = number(fields);
+	end.has_phases = cursor_left(fields);
+	if (end.has_phases) {
+		end.measured_ns = number(fields);
+		end.preparing_cpu_ns = number(fields);
+		end.finishing_cpu_ns = number(fields);
+		end.flags = number(fields);
+	}
 	if (fields->overrun || decoder->ended)
 		return false;
 	decoder->ended = true;
@@ -320,13 +349,14 @@ static const struct {
 	bool (*read)(struct decoder *decoder, struct cursor *fields);
 	bool needs_window;
 } record_types[] = {
-	[RECORD_RUN] = { read_run, false },	  [RECORD_EVENT] = { read_event, false },
-	[RECORD_WINDOW] = { read_window, false }, [RECORD_STRING] = { read_string, true },
-	[RECORD_OBJECT] = { read_object, true },  [RECORD_FRAME] = { read_frame, true },
-	[RECORD_NODE] = { read_node, true },	  [RECORD_THREAD] = { read_thread, true },
-	[RECORD_SAMPLE] = { read_sample, true },  [RECORD_TOTALS] = { read_totals, false },
-	[RECORD_NOTICE] = { read_notice, false }, [RECORD_END] = { read_end, false },
-	[RECORD_REVISION] = { read_revision, false },
+	[RECORD_RUN] = { read_run, false },	      [RECORD_EVENT] = { read_event, false },
+	[RECORD_WINDOW] = { read_window, false },     [RECORD_STRING] = { read_string, true },
+	[RECORD_OBJECT] = { read_object, true },      [RECORD_FRAME] = { read_frame, true },
+	[RECORD_NODE] = { read_node, true },	      [RECORD_THREAD] = { read_thread, true },
+	[RECORD_SAMPLE] = { read_sample, true },      [RECORD_TOTALS] = { read_totals, false },
+	[RECORD_NOTICE] = { read_notice, false },     [RECORD_END] = { read_end, false },
+	[RECORD_REVISION] = { read_revision, false }, [RECORD_BIRTHS] = { read_births, true },
+	[RECORD_POSITION] = { read_position, true },
 };
 
 bool decoder_feed(struct decoder *decoder, struct cursor records)

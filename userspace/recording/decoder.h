@@ -25,6 +25,7 @@ struct decoder {
 	uint32_t threads;
 	VECTOR(uint16_t) depths; /* of each node */
 	VECTOR(char *) strings;
+	struct sink_thread coming; /* the births of the next thread */
 	struct sink_sample previous;
 	struct ksonde_wait wait;
 };

@@ -51,6 +51,8 @@ enum format_record {
 	RECORD_NOTICE,
 	RECORD_END,
 	RECORD_REVISION,
+	RECORD_BIRTHS,
+	RECORD_POSITION,
 };
 
 /* The fields that a sample has. It takes the others from the one before. */

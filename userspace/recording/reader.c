@@ -344,3 +344,25 @@ struct error *recording_read(const char *path, struct sink *sink, struct recordi
 	*outcome = (struct recording_outcome){};
 	return recording_open(path, &input) ?: recording_read_from(&input, sink, outcome);
 }
+
+static const struct sink_revision *find_no_revision(struct decoder *decoder, uint64_t tag)
+{
+	return NULL;
+}
+
+void recording_read_start(int fd, struct sink *sink)
+{
+	struct reader reader CLEANUP(release) = {
+		.name = "",
+		.fd = fd,
+		.decoder = { .sink = sink, .find_revision = find_no_revision },
+		.spool = -1,
+		.decompressor = ZSTD_createDCtx(),
+	};
+	uint32_t version;
+	struct error *error = read_header(&reader, &(struct recording_input){}, &version);
+
+	if (!error && reader.decompressor)
+		read_chunk(&reader);
+	error_free(error);
+}

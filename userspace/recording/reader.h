@@ -29,5 +29,7 @@ struct error *recording_read_from(const struct recording_input *input, struct si
 /* The three together. */
 struct error *recording_read(const char *path, struct sink *sink,
 			     struct recording_outcome *outcome) MUST_CHECK;
+/* Gives @sink the first chunk, which has the run, or nothing if @fd has no recording. */
+void recording_read_start(int fd, struct sink *sink);
 
 #endif

@@ -41,6 +41,8 @@ struct sink_run {
 	const char *const *labels; /* each KEY=VALUE */
 	uint32_t label_count;
 	bool is_from_perf; /* then the command line and the release are perf's, and costs unknown */
+	uint64_t id; /* random, and the same in all the files of one run; 0 if it has none */
+	const char *series; /* of a long run, the file name before .DATE-TIME; else "" or NULL */
 };
 
 /* Numbered from 0 for the whole stream. */
@@ -123,6 +125,9 @@ struct sink_thread {
 	const char *cgroup; /* its path; "" if not known */
 	bool has_rank;
 	uint32_t rank; /* of its process in a parallel job */
+	/* As in struct ksonde_sample: with its id, each makes a task unique. 0 if not known. */
+	uint32_t process_birth;
+	uint32_t thread_birth;
 };
 
 #define SINK_SAMPLE_IN_KERNEL (1 << 0) /* the module walked the user stack with no fallback */
@@ -152,6 +157,10 @@ struct sink_sample {
 /* Among a tally's losses: what the PMU dropped, which only perf.data tells. */
 #define SINK_LOSS_PMU 6
 
+/* The counts of an event's totals that no sample stands for. The first are of hits. */
+#define SINK_HIT_COUNTS (1 + ARRAY_SIZE((struct ksonde_tally){}.lost))
+#define SINK_COUNTS (SINK_HIT_COUNTS + 3)
+
 /* An event's accounts so far. Given again as they change; the last one holds. */
 struct sink_totals {
 	uint32_t event;
@@ -159,7 +168,16 @@ struct sink_totals {
 	uint64_t missed;
 	uint64_t missed_returns;
 	uint64_t throttled;
+	uint64_t before[SINK_COUNTS]; /* what the run had counted before this part of it */
 };
+
+/* By index: filtered, lost for each cause, missed, missed returns and throttled. */
+uint64_t sink_count(const struct sink_totals *totals, unsigned int index);
+void sink_set_count(struct sink_totals *totals, unsigned int index, uint64_t count);
+
+#define SINK_END_STOPPED (1 << 0) /* before the run was over, by the guard or another process */
+#define SINK_END_GAPS (1 << 1) /* some tasks, CPUs or probes were not sampled throughout */
+#define SINK_END_CRASHED (1 << 2) /* the command died of a signal that did not end the run */
 
 /* Comes last, unless the stream was cut. */
 struct sink_end {
@@ -167,6 +185,12 @@ struct sink_end {
 	uint64_t collector_cpu_ns;
 	uint64_t collector_peak_bytes;
 	uint64_t handler_ns;
+	bool has_phases; /* else the rest is 0 */
+	uint64_t measured_ns;
+	/* The parts of the collector's time that came before and after that. */
+	uint64_t preparing_cpu_ns;
+	uint64_t finishing_cpu_ns;
+	uint32_t flags;
 };
 
 /* A consumer embeds this. After a failure it ignores its input, and flush() tells. */
@@ -180,6 +204,8 @@ struct sink {
 	void (*revise)(struct sink *sink, const struct sink_revision *revision);
 	void (*node)(struct sink *sink, const struct sink_node *node);
 	void (*thread)(struct sink *sink, const struct sink_thread *thread);
+	/* May be NULL, and is not passed on. The next sample has this number in its run, from 0. */
+	void (*position)(struct sink *sink, uint64_t position);
 	void (*sample)(struct sink *sink, const struct sink_sample *sample);
 	void (*totals)(struct sink *sink, const struct sink_totals *totals);
 	/* What the user was told during the run and should hear again: one line. */

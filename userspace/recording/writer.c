@@ -15,7 +15,7 @@
 
 /* A chunk closes after the record that passes this size, so any one record has room. */
 #define CHUNK_SIZE (128 << 10)
-#define MAX_RECORD (6 * FORMAT_MAX_STRING + SINK_MAX_LABELS * SINK_MAX_LABEL_SIZE + 256)
+#define MAX_RECORD (7 * FORMAT_MAX_STRING + SINK_MAX_LABELS * SINK_MAX_LABEL_SIZE + 256)
 #define MAX_PACKED ZSTD_COMPRESSBOUND(CHUNK_SIZE + MAX_RECORD)
 
 struct recording_writer {
@@ -27,6 +27,8 @@ struct recording_writer {
 	size_t string_bytes; /* in this chunk */
 	uint64_t samples;
 	uint64_t saved_samples;
+	bool has_run_id;
+	uint64_t skipped; /* samples of the run, before the next one, that the file lacks */
 
 	int fd;
 	int failure; /* an errno */
@@ -190,6 +192,9 @@ static void write_run(struct sink *sink, const struct sink_run *run)
 	at = put(at, run->label_count);
 	for (uint32_t i = 0; i < run->label_count; i++)
 		at = put_text(at, run->labels[i]);
+	writer->has_run_id = run->id;
+	if (run->id)
+		at = put_text(put(at, run->id), run->series ?: "");
 	finish(writer, RECORD_RUN, at);
 }
 
@@ -203,6 +208,15 @@ static void write_event(struct sink *sink, const struct sink_event *event)
 	finish(writer, RECORD_EVENT, put(at, event->period));
 }
 
+static void write_position(struct sink *sink, uint64_t position)
+{
+	struct recording_writer *writer = writer_of(sink);
+
+	writer->skipped = position - writer->samples;
+	if (writer->has_run_id)
+		finish(writer, RECORD_POSITION, put(begin(writer), position));
+}
+
 static void write_window(struct sink *sink)
 {
 	struct recording_writer *writer = writer_of(sink);
@@ -211,6 +225,8 @@ static void write_window(struct sink *sink)
 	writer->nodes = 0;
 	writer->previous = (struct sink_sample){};
 	finish(writer, RECORD_WINDOW, begin(writer));
+	/* A reader that has skipped a damaged chunk goes on from here. */
+	write_position(sink, writer->samples + writer->skipped);
 }
 
 static void write_object(struct sink *sink, const struct sink_object *object)
@@ -290,9 +306,12 @@ static void write_thread(struct sink *sink, const struct sink_thread *thread)
 {
 	struct recording_writer *writer = writer_of(sink);
 	uint32_t cgroup = string_id(writer, thread->cgroup);
-	uint8_t *at = put(begin(writer), thread->pid);
+	uint8_t *at;
 
-	at = put(at, thread->tid);
+	if (thread->process_birth || thread->thread_birth)
+		finish(writer, RECORD_BIRTHS,
+		       put(put(begin(writer), thread->process_birth), thread->thread_birth));
+	at = put(put(begin(writer), thread->pid), thread->tid);
 	at = put_text(at, thread->comm);
 	at = put(at, cgroup);
 	finish(writer, RECORD_THREAD, thread->has_rank ? put(at, thread->rank) : at);
@@ -358,6 +377,7 @@ static void write_totals(struct sink *sink, const struct sink_totals *totals)
 {
 	struct recording_writer *writer = writer_of(sink);
 	uint8_t *at = put(begin(writer), totals->event);
+	size_t known_before = SINK_COUNTS;
 
 	at = put(at, totals->tally.hits);
 	at = put(at, totals->tally.delivered);
@@ -366,7 +386,12 @@ static void write_totals(struct sink *sink, const struct sink_totals *totals)
 		at = put(at, totals->tally.lost[cause]);
 	at = put(at, totals->missed);
 	at = put(at, totals->missed_returns);
-	finish(writer, RECORD_TOTALS, put(at, totals->throttled));
+	at = put(at, totals->throttled);
+	while (known_before && !totals->before[known_before - 1])
+		known_before--;
+	for (size_t index = 0; index < known_before; index++)
+		at = put(at, totals->before[index]);
+	finish(writer, RECORD_TOTALS, at);
 }
 
 static void write_notice(struct sink *sink, const char *text)
@@ -383,7 +408,12 @@ static void write_end(struct sink *sink, const struct sink_end *end)
 
 	at = put(at, end->collector_cpu_ns);
 	at = put(at, end->collector_peak_bytes);
-	finish(writer, RECORD_END, put(at, end->handler_ns));
+	at = put(at, end->handler_ns);
+	if (end->has_phases) {
+		at = put(put(at, end->measured_ns), end->preparing_cpu_ns);
+		at = put(put(at, end->finishing_cpu_ns), end->flags);
+	}
+	finish(writer, RECORD_END, at);
 }
 
 static struct error *flush(struct sink *sink)
@@ -414,6 +444,7 @@ struct recording_writer *recording_writer_create(int fd, const char *name)
 		.revise = write_revision,
 		.node = write_node,
 		.thread = write_thread,
+		.position = write_position,
 		.sample = write_sample,
 		.totals = write_totals,
 		.notice = write_notice,

@@ -1,6 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "recording/cost.h"
 #include "report/causes.h"
 #include "report/parts.h"
+
+static void put_cost(struct json *json, const struct profile_run *run)
+{
+	const struct sink_end *end = &run->end;
+
+	json_object(json, "cost");
+	if (end->has_phases) {
+		json_uint(json, "cpu_ns", cost_while_measuring(end, run->facts.cpus));
+		json_uint(json, "measured_ns", end->measured_ns);
+		json_uint(json, "preparing_cpu_ns", end->preparing_cpu_ns);
+		json_uint(json, "finishing_cpu_ns", end->finishing_cpu_ns);
+	}
+	json_uint(json, "collector_cpu_ns", end->collector_cpu_ns);
+	json_uint(json, "collector_peak_bytes", end->collector_peak_bytes);
+	json_uint(json, "handler_ns", end->handler_ns);
+	json_object_end(json);
+}
 
 static void put_run(struct json *json, const struct profile_run *run)
 {
@@ -27,15 +45,11 @@ static void put_run(struct json *json, const struct profile_run *run)
 	vector_for_each(label, &run->labels)
 		json_string(json, label->key, label->value);
 	json_object_end(json);
-	if (run->has_end && !facts->is_from_perf) {
-		json_object(json, "cost");
-		json_uint(json, "collector_cpu_ns", run->end.collector_cpu_ns);
-		json_uint(json, "collector_peak_bytes", run->end.collector_peak_bytes);
-		json_uint(json, "handler_ns", run->end.handler_ns);
-		json_object_end(json);
-	} else {
+	if (run->has_end && !facts->is_from_perf)
+		put_cost(json, run);
+	else
 		json_null(json, "cost");
-	}
+	json_uint(json, "repeated_samples", run->repeated_samples);
 	json_array(json, "notices");
 	vector_for_each(notice, &run->notices)
 		json_string(json, NULL, *notice);

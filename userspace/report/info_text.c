@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "recording/cost.h"
 #include "report/causes.h"
 #include "report/parts.h"
 
@@ -67,14 +68,15 @@ static void print_run(const struct page *page, const struct profile_run *run)
 		     units_size(run->size).text, run->version, facts->tool_release,
 		     unwind_name(facts->unwind));
 	if (run->has_end && !facts->is_from_perf) {
-		fact(page, "collector", "%s of CPU (%s of one), %s of memory",
-		     units_duration(run->end.collector_cpu_ns).text,
-		     units_percent(run->end.collector_cpu_ns, duration).text,
-		     units_size(run->end.collector_peak_bytes).text);
-		fact(page, "handlers", "%s of CPU (%s of one)",
-		     units_duration(run->end.handler_ns).text,
-		     units_percent(run->end.handler_ns, duration).text);
+		AUTO_FREE char *cost = cost_describe(&run->end, facts->cpus);
+
+		fact(page, "cost", "%s", cost);
+		fact(page, "memory", "%s", units_size(run->end.collector_peak_bytes).text);
 	}
+	if (run->repeated_samples)
+		fact(page, "overlap",
+		     "%s of its samples are in the files above too, and count once",
+		     units_count(run->repeated_samples).text);
 	if (run->flaw)
 		fact(page, "flaw", "%s", run->flaw);
 	vector_for_each(notice, &run->notices)

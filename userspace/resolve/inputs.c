@@ -8,6 +8,7 @@
 void inputs_release(struct inputs *inputs)
 {
 	rename_destroy(inputs->renaming);
+	overlap_destroy(inputs->overlap);
 }
 
 struct error *inputs_read(struct inputs *inputs, const char *path,
@@ -29,6 +30,8 @@ struct error *inputs_read(struct inputs *inputs, const char *path,
 		stitching = stitch_create(sink);
 		sink = stitching;
 	}
+	inputs->overlap = inputs->overlap ?: overlap_create();
+	sink = overlap_sink(inputs->overlap, sink);
 	if (perfdata_recognise(&input))
 		return import_perfdata(&input, &inputs->options, sink, outcome);
 	return recording_read_from(&input, sink, outcome);

@@ -3,6 +3,7 @@
 #ifndef RESOLVE_INPUTS_H
 #define RESOLVE_INPUTS_H
 
+#include "recording/overlap.h"
 #include "resolve/import.h"
 
 /* Set the first three, and zero the rest. */
@@ -11,6 +12,7 @@ struct inputs {
 	struct import_options options;
 	bool stitches; /* LBR stacks */
 
+	struct overlap *overlap; /* once a file has been read */
 	struct sink *renaming;
 };
 

@@ -23,7 +23,9 @@ static uint32_t number_thread(struct threads *threads, const struct ksonde_sampl
 	size_t length = strnlen(sample->comm, sizeof(sample->comm));
 	uint64_t ids = (uint64_t)sample->pid << 32 | sample->tid;
 	uint32_t rank = ranks_find(&threads->ranks, sample, threads->spaces->tick);
-	uint64_t rest = XXH3_64bits_withSeed(sample->comm, length, sample->cgroup) + rank;
+	uint64_t births = (uint64_t)sample->process_birth << 32 | sample->thread_birth;
+	uint64_t rest = (XXH3_64bits_withSeed(sample->comm, length, sample->cgroup) ^ births) +
+			rank;
 	uint32_t number = idmap_get(&threads->numbers, ids, rest);
 	char comm[sizeof(sample->comm) + 1] = "";
 	struct sink_thread thread = { .pid = sample->pid, .tid = sample->tid, .comm = comm };
@@ -32,6 +34,8 @@ static uint32_t number_thread(struct threads *threads, const struct ksonde_sampl
 		return number;
 	memcpy(comm, sample->comm, length);
 	thread.cgroup = cgroups_path(threads->cgroups, sample->cgroup);
+	thread.process_birth = sample->process_birth;
+	thread.thread_birth = sample->thread_birth;
 	thread.has_rank = rank != NO_RANK;
 	thread.rank = thread.has_rank ? rank : 0;
 	threads->sink->thread(threads->sink, &thread);

@@ -10,9 +10,9 @@
 #include "resolve/spaces.h"
 
 #define THREAD_SLOTS 256
-/* The fields of a sample from its cgroup to its comm. */
-#define THREAD_KEY_START offsetof(struct ksonde_sample, cgroup)
-#define THREAD_KEY_WORDS 5
+/* The fields of a sample from its births to its comm. */
+#define THREAD_KEY_START offsetof(struct ksonde_sample, process_birth)
+#define THREAD_KEY_WORDS 6
 
 struct thread_slot {
 	uint64_t key[THREAD_KEY_WORDS];

@@ -70,9 +70,10 @@ void unify_frame(struct unify *unify, struct sink *next, const struct sink_frame
 uint32_t unify_thread(struct unify *unify, struct sink *next, const struct sink_thread *thread)
 {
 	uint64_t rank = thread->has_rank ? thread->rank + 1ULL : 0;
+	uint64_t births = (uint64_t)thread->process_birth << 32 | thread->thread_birth;
 
 	if (number(&unify->threads, (uint64_t)thread->pid << 32 | thread->tid,
-		   hash_text(thread->comm, hash_text(thread->cgroup, rank)), false))
+		   hash_text(thread->comm, hash_text(thread->cgroup, rank)) ^ births, false))
 		next->thread(next, thread);
 	return unify->threads.window.items[unify->threads.window.count - 1].number;
 }
