@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/units.h"
+#include "lib/json_path.h"
 #include "lib/recorder.h"
 
 #include "kselftest_harness.h"
@@ -87,6 +88,32 @@ TEST(top_has_the_option_that_the_guard_advises)
 	EXPECT_TRUE(started_says(&top, "raise --max-overhead from 1"));
 	started_finish(&top, SIGTERM);
 	EXPECT_EQ(0, sessions_now());
+}
+
+TEST(overlapping_last_files_have_each_sample_once)
+{
+	struct started recorder =
+		start_shell(RECORD_USER_TIME "--last 1h -o run -- recorded threads");
+	struct ran ran;
+
+	ASSERT_TRUE(started_says(&recorder, "right"));
+	for (int files = 1; files <= 3; files++) {
+		kill(recorder.pid, SIGUSR2);
+		ASSERT_STATUS(
+			0,
+			run_shell(
+				"timeout 60 sh -c 'until [ $(ls | wc -l) -gt %d ]; do sleep 0.1; done'",
+				files));
+	}
+	ran = run_shell(RECORD_USER_TIME "-o run -- true");
+	ASSERT_STATUS(125, ran);
+	EXPECT_CONTAINS(ran.err, "another run is writing run");
+	ran = started_finish(&recorder, SIGTERM);
+	EXPECT_CONTAINS(ran.err, xasprintf("samples %s of",
+					   units_count(recording_in("run")->samples.count).text));
+	EXPECT_EQ(recording_in("run")->samples.count,
+		  json_integer_at(json_parse(run_shell("ksonde info --json run.* run").out),
+				  "samples"));
 }
 
 TEST_HARNESS_MAIN

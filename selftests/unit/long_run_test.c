@@ -3,6 +3,7 @@
 #include "collect/long_run.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "base/system.h"
@@ -15,6 +16,7 @@
 
 #define TICK_NS (NS_PER_SECOND / 4)
 #define START_TIME (1000 * NS_PER_SECOND)
+#define PREPARING_NS (5 * NS_PER_SECOND)
 /* 2023-11-14 22:00:00 UTC */
 #define START_DATE (1699999200 * NS_PER_SECOND)
 
@@ -22,6 +24,8 @@
 struct machine {
 	struct long_run *run;
 	struct synthetic stream;
+	uint64_t id;
+	uint64_t start_date;
 	uint64_t elapsed_ns;
 	unsigned int told;
 };
@@ -30,9 +34,9 @@ static void begin_stream(struct machine *machine)
 {
 	struct sink *sink = machine->stream.sink;
 
-	sink->run(sink,
-		  &(struct sink_run){ START_DATE + machine->elapsed_ns,
-				      START_TIME + machine->elapsed_ns, "", "", "", "", "", "" });
+	sink->run(sink, &(struct sink_run){ machine->start_date + machine->elapsed_ns,
+					    START_TIME + machine->elapsed_ns, "", "", "", "", "",
+					    "", 1, .id = machine->id });
 	sink->event(sink, &(struct sink_event){ "cpu-clock", "ns", 4 });
 	sink->event(sink, &(struct sink_event){ "uretprobe:app:serve", "hits", .period = 1 });
 	synthetic_window(&machine->stream);
@@ -43,7 +47,9 @@ static void end_stream(struct machine *machine)
 	struct sink *sink = machine->stream.sink;
 
 	sink->end(sink, &(struct sink_end){ START_TIME + machine->elapsed_ns,
-					    machine->elapsed_ns / 100 });
+					    machine->elapsed_ns / 100 + PREPARING_NS,
+					    .has_phases = true, .measured_ns = machine->elapsed_ns,
+					    .preparing_cpu_ns = PREPARING_NS });
 }
 
 static void count_message(void *machine, const char *text)
@@ -51,10 +57,13 @@ static void count_message(void *machine, const char *text)
 	((struct machine *)machine)->told++;
 }
 
-static struct machine *start(struct long_run_options options)
+static struct machine *start_at(unsigned int hour, struct long_run_options options)
 {
 	struct machine *machine = xcalloc(1, sizeof(*machine));
+	static uint64_t runs;
 
+	machine->id = ++runs;
+	machine->start_date = START_DATE + hour * 3600 * NS_PER_SECOND;
 	setenv("TZ", "UTC", true);
 	tzset();
 	options.path = scratch_path(options.path ?: "run");
@@ -64,8 +73,15 @@ static struct machine *start(struct long_run_options options)
 		abort();
 	machine->stream.sink = long_run_sink(machine->run);
 	begin_stream(machine);
+	error_free(machine->stream.sink->flush(machine->stream.sink));
+	long_run_commit(machine->run);
 	machine->stream.sink->notice(machine->stream.sink, "there is no PMU");
 	return machine;
+}
+
+static struct machine *start(struct long_run_options options)
+{
+	return start_at(0, options);
 }
 
 static void sample(struct machine *machine, const char *stack, uint64_t duration)
@@ -161,6 +177,8 @@ TEST(last_writes_only_the_moments_before_a_stall_a_signal_and_the_end)
 	EXPECT_EQ(40, json_integer_at(json, "events/0/samples"));
 	EXPECT_EQ(1, json_integer_at(json, "events/1/samples"));
 	EXPECT_EQ(10, json_integer_at(json, "lost"));
+	EXPECT_CONTAINS(run_shell("ksonde info run.20231114-230002").out,
+			" 100 ms of CPU (1.0% of one)\n");
 	EXPECT_STREQ("app;main;work 40\n", run_shell("ksonde export -f folded run").out);
 }
 
@@ -207,6 +225,116 @@ TEST(a_file_that_cannot_be_made_ends_the_run_and_spares_the_earlier_ones)
 	EXPECT_CONTAINS(error->message, "out/run.20231114-220002: No such file");
 	error_free(finish(machine));
 	EXPECT_EQ(8, json_integer_at(info("moved/*"), "samples"));
+}
+
+TEST(what_overlapping_files_share_counts_once_in_any_order)
+{
+	static const char *const orders[] = { "run.* run", "run $(ls -r run.*)",
+					      "run.*3 run run.*" };
+	struct machine *machine = start((struct long_run_options){ .last_ns = 6 * NS_PER_SECOND });
+
+	ASSERT_EQ(NULL, run_for(machine, 9));
+	for (int request = 0; request < 3; request++) {
+		/* A sample that comes late is only in the later files, though its time is in earlier ones. */
+		machine->elapsed_ns -= 2 * NS_PER_SECOND;
+		sample(machine, "main late", 0);
+		machine->elapsed_ns += 2 * NS_PER_SECOND;
+		long_run_request(machine->run);
+		ASSERT_EQ(NULL, run_for(machine, 2));
+	}
+	ASSERT_EQ(NULL, finish(machine));
+	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
+		yajl_val json = info(orders[i]);
+
+		/* From 3.25 s to 15 s. */
+		EXPECT_EQ(47 + 3, json_integer_at(json, "samples")) TH_LOG("%s", orders[i]);
+		EXPECT_EQ(12, json_integer_at(json, "lost"));
+		EXPECT_EQ(50 + 12, json_integer_at(json, "hits"));
+	}
+}
+
+static const struct long_run_options keep_three = { .rotate_ns = 60 * NS_PER_SECOND, .keep = 3 };
+
+static void record_minutes(unsigned int hour, struct long_run_options options, int minutes)
+{
+	struct machine *machine = start_at(hour, options);
+
+	if (run_for(machine, 60ULL * minutes - 1) || finish(machine))
+		abort();
+}
+
+TEST(keep_covers_earlier_runs_even_if_the_clock_was_set_back)
+{
+	record_minutes(1, (struct long_run_options){ .rotate_ns = keep_three.rotate_ns }, 5);
+	record_minutes(0, keep_three, 1);
+	EXPECT_STREQ("run.20231114-220000\nrun.20231114-230300\nrun.20231114-230400\n",
+		     run_shell("ls -A").out);
+}
+
+TEST(runs_that_are_killed_before_they_finish_a_file_stay_bounded)
+{
+	scratch_directory();
+	for (unsigned int hour = 0; hour < 8; hour++) {
+		if (!fork())
+			_exit(!start_at(hour, keep_three));
+		wait(NULL);
+	}
+	EXPECT_EQ(3 + 1, count_lines(run_shell("ls").out));
+}
+
+TEST(keep_removes_nothing_but_the_files_of_its_own_name)
+{
+	struct synthetic plain = synthetic_start("run.20200101-000000");
+	struct machine *machine;
+
+	synthetic_finish(&plain);
+	record_minutes(0, (struct long_run_options){ "other", keep_three.rotate_ns }, 1);
+	record_minutes(0, keep_three, 1);
+	ASSERT_STATUS(0, run_shell("cp other.* run.20200101-000001; echo text >run.20200101-000002;"
+				   "mkdir run.20200101-000003; mkfifo run.20200101-000004;"
+				   "mv run.2023* run.20231114-220000.saved;"
+				   "ln -s run.*.saved run.20200101-000005; ls >before"));
+	machine = start_at(1, keep_three);
+	ASSERT_EQ(NULL, run_for(machine, 61));
+	ASSERT_STATUS(0, run_shell("rm run.*-230000; echo text >run.20231114-230000"));
+	ASSERT_EQ(NULL, run_for(machine, 240));
+	ASSERT_EQ(NULL, finish(machine));
+	EXPECT_STREQ("\trun.20231114-230000\n\trun.20231114-230300\n\trun.20231114-230400\n"
+		     "\trun.20231114-230500\n",
+		     run_shell("ls | comm -3 before -").out);
+}
+
+TEST(a_second_long_run_to_one_name_is_refused)
+{
+	struct long_run_options second = { scratch_path("run"), .last_ns = NS_PER_SECOND,
+					   .keep = 1 };
+	struct machine *machine = start(keep_three);
+	struct long_run *run;
+	struct error *error;
+
+	ASSERT_EQ(NULL, run_for(machine, 121));
+	error = long_run_create(&second, &run);
+	ASSERT_NE(NULL, error);
+	EXPECT_CONTAINS(error->message, xasprintf("another run is writing %s;", second.path));
+	long_run_destroy(run);
+	ASSERT_EQ(NULL, finish(machine));
+	EXPECT_EQ(3, count_lines(run_shell("ls -A").out));
+}
+
+TEST(a_full_disk_leaves_no_empty_file)
+{
+	struct machine *machine = start(keep_three);
+	struct rlimit limit;
+	struct error *error;
+
+	ASSERT_EQ(0, getrlimit(RLIMIT_FSIZE, &limit));
+	signal(SIGXFSZ, SIG_IGN);
+	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, limit.rlim_max }));
+	error = run_for(machine, 61);
+	error_free(finish(machine));
+	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &limit));
+	EXPECT_NE(NULL, error);
+	EXPECT_STREQ("run.20231114-220000\n", run_shell("ls -A").out);
 }
 
 TEST(options_that_cannot_work_are_refused_with_a_remedy)

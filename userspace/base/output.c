@@ -8,12 +8,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
 #define WRITE_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY)
+#define LOCKING_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 
 /* SUDO_UID or SUDO_GID; -1, which chown() ignores, when not under sudo. */
 static id_t sudo_id(const char *variable)
@@ -39,6 +41,8 @@ static bool is_in_proc(int fd)
 
 static struct error *open_error(const struct output *output, int code)
 {
+	if (code == EBUSY)
+		return output_busy_error(output->name);
 	return error_new(code, "cannot write %s: %m; name another file with -o", output->name);
 }
 
@@ -58,7 +62,7 @@ static bool enter(struct output *output, const char *name, int flags)
 }
 
 /* Sets the directory and the entry in it, one step at a time so that each link is checked. */
-static struct error *resolve(struct output *output)
+static struct error *resolve(struct output *output, unsigned int flags)
 {
 	AUTO_FREE char *path = xstrdup(output->name);
 	unsigned int links = 0;
@@ -77,6 +81,8 @@ static struct error *resolve(struct output *output)
 		rest += strlen(output->entry);
 		if (!*output->entry)
 			return open_error(output, *path ? EISDIR : ENOENT);
+		if (!*rest && flags & OUTPUT_ONLY_NEW)
+			return NULL;
 
 		link = openat(output->directory, output->entry, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 		if (link < 0 || fstat(link, &status) || !S_ISLNK(status.st_mode) ||
@@ -99,36 +105,89 @@ static struct error *resolve(struct output *output)
 	}
 }
 
+/* Opens the very file that @held refers to, whatever has its name by now. */
+static int reopen(int held, int flags)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", held);
+
+	return open(path, flags);
+}
+
+static bool is_locked_elsewhere(int fd)
+{
+	if (!flock(fd, LOCK_EX | LOCK_NB))
+		return false;
+	/* NFS gives only a shared lock to a reader. */
+	return errno == EWOULDBLOCK || (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK);
+}
+
+/*
+ * Only the holder of a file's lock renames, removes or empties it, so @entry stays ours if it
+ * still names @fd once that is locked. Sets errno if not.
+ */
+static bool lock(const struct output *output, const char *entry, int fd)
+{
+	struct stat opened, named;
+
+	if (!is_locked_elsewhere(fd) && !fstat(fd, &opened) &&
+	    !fstatat(output->directory, entry, &named, AT_SYMLINK_NOFOLLOW) &&
+	    opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
+		return true;
+	errno = EBUSY;
+	return false;
+}
+
 static int create(struct output *output, unsigned int flags)
 {
 	int fd = openat(output->directory, output->entry, WRITE_FLAGS | O_CREAT | O_EXCL,
 			flags & OUTPUT_PRIVATE ? 0600 : 0666);
 
-	output->created = fd >= 0;
+	if (fd < 0) {
+		if (errno == EEXIST && !(flags & OUTPUT_ONLY_NEW))
+			errno = EBUSY;
+		return -1;
+	}
+	if (!lock(output, output->entry, fd)) {
+		close(fd);
+		return -1;
+	}
+	output->created = true;
 	/* Some file systems have no owners, and the file is still of use there. */
-	if (fd >= 0)
-		(void)!fchown(fd, sudo_id("SUDO_UID"), sudo_id("SUDO_GID"));
+	(void)!fchown(fd, sudo_id("SUDO_UID"), sudo_id("SUDO_GID"));
 	return fd;
 }
 
-static void set_aside(struct output *output, const char *old)
+/* False if another run is writing to @old. */
+static bool set_aside(struct output *output, const char *old)
 {
-	AUTO_FREE char *spare = xasprintf(".ksonde-%d.old", getpid());
+	AUTO_CLOSE int held = openat(output->directory, old, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int locked = -1;
+	AUTO_FREE char *spare = NULL;
 	struct stat status;
 
-	if (!fstatat(output->directory, old, &status, AT_SYMLINK_NOFOLLOW) &&
-	    !S_ISDIR(status.st_mode) && !renameat(output->directory, old, output->directory, spare))
+	if (held < 0 || fstat(held, &status) || S_ISDIR(status.st_mode))
+		return true;
+	locked = S_ISREG(status.st_mode) ? reopen(held, LOCKING_FLAGS) : -1;
+	if (locked >= 0 && !lock(output, old, locked))
+		return false;
+	/* Not by our pid, which a run in another container or on another host may have too. */
+	spare = xasprintf(".ksonde-%ju.old", (uintmax_t)status.st_ino);
+	if (!renameat(output->directory, old, output->directory, spare))
 		output->spare = TAKE(spare);
+	return true;
 }
 
-static int replace(struct output *output, const struct stat *earlier, unsigned int flags)
+static int replace(struct output *output, int held, unsigned int flags)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", output->entry);
+	AUTO_CLOSE int locked = reopen(held, LOCKING_FLAGS);
 	int directory = output->directory;
+	struct stat earlier;
 
-	if (flags & OUTPUT_KEEP_OLD && earlier->st_size) {
-		set_aside(output, old);
-		if (renameat(directory, output->entry, directory, old))
+	if ((locked >= 0 && !lock(output, output->entry, locked)) || fstat(held, &earlier))
+		return -1;
+	if (flags & OUTPUT_KEEP_OLD && earlier.st_size) {
+		if (!set_aside(output, old) || renameat(directory, output->entry, directory, old))
 			return -1;
 		output->kept_old = true;
 	} else if (unlinkat(directory, output->entry, 0)) {
@@ -137,12 +196,14 @@ static int replace(struct output *output, const struct stat *earlier, unsigned i
 	return create(output, flags);
 }
 
-/* Opens the very file that @held refers to, whatever has its name by now. */
-static int reopen(int held)
+static int overwrite(const struct output *output, int held)
 {
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", held);
+	int fd = reopen(held, WRITE_FLAGS);
 
-	return open(path, WRITE_FLAGS | O_TRUNC);
+	if (fd < 0 || (lock(output, output->entry, fd) && !ftruncate(fd, 0)))
+		return fd;
+	close(fd);
+	return -1;
 }
 
 /* This waits for a reader. The caller may have blocked Ctrl-C, and has nothing to save yet. */
@@ -156,7 +217,7 @@ static int reopen_fifo(int held)
 	sigaddset(&endings, SIGTERM);
 	sigaddset(&endings, SIGHUP);
 	pthread_sigmask(SIG_UNBLOCK, &endings, &before);
-	fd = reopen(held);
+	fd = reopen(held, WRITE_FLAGS);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return fd;
 }
@@ -168,14 +229,16 @@ static struct error *open_entry(struct output *output, unsigned int flags)
 	struct stat status;
 	int fd;
 
-	if (held < 0 || fstat(held, &status))
+	if (flags & OUTPUT_ONLY_NEW || held < 0 || fstat(held, &status))
 		fd = create(output, flags);
 	else if (is_in_proc(held))
 		fd = openat(output->directory, output->entry, WRITE_FLAGS | O_APPEND);
 	else if (S_ISREG(status.st_mode) && (flags || !is_trusted(&status) || status.st_nlink > 1))
-		fd = replace(output, &status, flags);
+		fd = replace(output, held, flags);
+	else if (S_ISREG(status.st_mode))
+		fd = overwrite(output, held);
 	else if (!S_ISFIFO(status.st_mode))
-		fd = reopen(held);
+		fd = reopen(held, WRITE_FLAGS);
 	else if (is_trusted(&status))
 		fd = reopen_fifo(held);
 	else
@@ -194,7 +257,7 @@ struct error *output_open(struct output *output, const char *path, unsigned int 
 		output->name = "standard output";
 		return NULL;
 	}
-	error = resolve(output) ?: open_entry(output, flags);
+	error = resolve(output, flags) ?: open_entry(output, flags);
 	if (error)
 		output_abandon(output);
 	return error;
@@ -237,7 +300,9 @@ static void move_back(const struct output *output)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", output->entry);
 
-	if (output->kept_old && renameat(output->directory, old, output->directory, output->entry))
+	/* Unless the name is ours, another run may have taken it, and then the old file stays old. */
+	if (output->kept_old && renameat2(output->directory, old, output->directory, output->entry,
+					  output->created ? 0 : RENAME_NOREPLACE))
 		return;
 	if (output->spare)
 		renameat(output->directory, output->spare, output->directory, old);
@@ -245,13 +310,26 @@ static void move_back(const struct output *output)
 
 void output_abandon(struct output *output)
 {
-	if (output->file && output->file != stdout)
-		fclose(output->file);
 	if (output->kept_old || output->spare)
 		move_back(output);
 	else if (output->created)
 		unlinkat(output->directory, output->entry, 0);
+	/* Last, as it gives up the lock. */
+	if (output->file && output->file != stdout)
+		fclose(output->file);
 	release(output);
+}
+
+int output_directory(const struct output *output)
+{
+	return output->directory;
+}
+
+struct error *output_busy_error(const char *name)
+{
+	return error_new(EBUSY,
+			 "another run is writing %s; wait for it, or name another file with -o",
+			 name);
 }
 
 struct error *output_write_error(const char *name, int code)

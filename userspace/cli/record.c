@@ -104,7 +104,12 @@ static struct error *attend(void *screen, const struct collector_summary *summar
 
 static void commit_output(void *screen)
 {
-	output_commit(&container_of(screen, struct recording, screen)->output);
+	struct recording *recording = container_of(screen, struct recording, screen);
+
+	if (recording->long_run)
+		long_run_commit(recording->long_run);
+	else
+		output_commit(&recording->output);
 }
 
 static struct error *collect(struct recording *recording)

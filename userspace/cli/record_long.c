@@ -20,7 +20,8 @@ static const struct argp_option option_table[] = {
 	  "Start a new FILE.DATE-TIME this often, and on SIGUSR2; each is whole by itself" },
 	{ "last", OPTION_LAST, "TIME", 0,
 	  "Keep only this much, in memory. Write it to FILE.DATE-TIME on SIGUSR2 or when something is --slower-than, and to FILE at the end" },
-	{ "keep", OPTION_KEEP, "COUNT", 0, "Remove all but the newest COUNT of those files" },
+	{ "keep", OPTION_KEEP, "COUNT", 0,
+	  "Remove all but the newest COUNT of those files, also of earlier runs" },
 	{}
 };
 

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "collect/long_run.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/output.h"
 #include "base/system.h"
 #include "collect/recent.h"
+#include "collect/series.h"
 #include "recording/writer.h"
 
-#define FILE_FLAGS (OUTPUT_PRIVATE | OUTPUT_KEEP_OLD)
 /* Less than the time between two ticks, and more than they jitter. */
 #define SLACK_NS (NS_PER_SECOND / 8)
 
@@ -28,9 +24,7 @@ struct long_run {
 	uint64_t stalled_since; /* the earliest start of one */
 	uint64_t wall_offset; /* from the samples' clock to the epoch */
 	string_list notices;
-	string_list files; /* those kept, the oldest first */
-	char *stamp; /* in the newest file's name */
-	unsigned int repeats; /* of that stamp */
+	struct series *series;
 	struct long_run_outcome outcome;
 
 	/* With --rotate, the file in hand. With --last, the one for the end of the run. */
@@ -60,55 +54,14 @@ static void note_error(struct long_run *run, struct error *error)
 		run->error = error;
 }
 
-/* In local time, as people remember a stall. A name is never given twice, nor another's taken. */
-static char *new_name(struct long_run *run, uint64_t wall_time)
-{
-	time_t seconds = (time_t)(wall_time / NS_PER_SECOND);
-	struct stat status;
-	char stamp[32];
-	struct tm local;
-
-	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
-	if (!run->stamp || strcmp(stamp, run->stamp) != 0) {
-		free(run->stamp);
-		run->stamp = xstrdup(stamp);
-		run->repeats = 0;
-	}
-	for (;;) {
-		AUTO_FREE char *name =
-			run->repeats++ ?
-				xasprintf("%s.%s-%u", run->options.path, stamp, run->repeats) :
-				xasprintf("%s.%s", run->options.path, stamp);
-
-		if (lstat(name, &status))
-			return TAKE(name);
-	}
-}
-
 static struct error *open_dated(struct long_run *run, uint64_t wall_time, struct output *output)
 {
-	char *name = new_name(run, wall_time);
-
-	*vector_add(&run->files) = name;
 	run->outcome.files++;
-	return output_open(output, name, FILE_FLAGS);
+	return series_add(run->series, wall_time, output);
 }
 
-static void remove_old_files(struct long_run *run)
-{
-	char **names = run->files.items;
-
-	while (run->files.count > (run->options.keep ?: 1)) {
-		/* It may well have been shipped away. */
-		if (run->options.keep && unlink(*names) && errno != ENOENT)
-			note_error(run,
-				   error_new(errno, "cannot remove %s for --keep: %m", *names));
-		free(*names);
-		memmove(names, names + 1, --run->files.count * sizeof(*names));
-	}
-}
-
-static void close_file(struct long_run *run, struct excerpt *excerpt, struct output *output)
+static void finish_excerpt(struct long_run *run, struct excerpt *excerpt,
+			   const struct output *output)
 {
 	struct sink *sink = excerpt_sink(excerpt);
 
@@ -116,9 +69,21 @@ static void close_file(struct long_run *run, struct excerpt *excerpt, struct out
 		sink->notice(sink, *text);
 	run->outcome.newest = output->name;
 	note_error(run, excerpt_finish(excerpt, &run->outcome.size));
-	note_error(run, output_close(output));
+}
+
+static void close_dated(struct long_run *run, struct output *output)
+{
+	note_error(run, series_finish(run->series, output));
 	if (!run->error)
-		remove_old_files(run);
+		note_error(run, series_prune(run->series));
+}
+
+static void close_rotated(struct long_run *run)
+{
+	if (!run->excerpt)
+		return;
+	finish_excerpt(run, TAKE(run->excerpt), &run->output);
+	close_dated(run, &run->output);
 }
 
 /* A stall is wanted whole, however long it was and however late it gets written. */
@@ -135,7 +100,7 @@ static void write_recent(struct long_run *run, struct output *output)
 
 	note_error(run, recent_excerpt(&run->recent, fileno(output->file), output->name,
 				       oldest_wanted(run), &excerpt));
-	close_file(run, excerpt, output);
+	finish_excerpt(run, excerpt, output);
 }
 
 static void write_moment(struct long_run *run)
@@ -147,6 +112,7 @@ static void write_moment(struct long_run *run)
 	if (!output.file)
 		return;
 	write_recent(run, &output);
+	close_dated(run, &output);
 	cause = run->slowest ? xasprintf("a stall of %s", units_duration(run->slowest).text) :
 			       xstrdup("SIGUSR2");
 	text = xasprintf("wrote %s after %s", run->outcome.newest, cause);
@@ -157,8 +123,7 @@ static void write_moment(struct long_run *run)
 
 static void next_file(struct long_run *run, uint64_t wall_time)
 {
-	if (run->excerpt)
-		close_file(run, TAKE(run->excerpt), &run->output);
+	close_rotated(run);
 	note_error(run, open_dated(run, wall_time, &run->output));
 	if (!run->output.file)
 		return;
@@ -166,21 +131,23 @@ static void next_file(struct long_run *run, uint64_t wall_time)
 	run->relay.next = excerpt_sink(run->excerpt);
 }
 
-static void take_run(struct sink *sink, const struct sink_run *facts)
+static void take_run(struct sink *sink, const struct sink_run *given)
 {
 	struct long_run *run = run_of(sink);
+	struct sink_run facts = *given;
 
+	facts.series = series_name(run->series);
 	run->relay.next = recording_writer_sink(run->nowhere);
-	run->wall_offset = facts->wall_time - facts->start_time;
+	run->wall_offset = facts.wall_time - facts.start_time;
 	if (run->writing)
 		write_moment(run);
 	run->writing = false;
 	if (run->options.rotate_ns)
-		next_file(run, facts->wall_time);
+		next_file(run, facts.wall_time);
 	else
 		note_error(run, recent_add(&run->recent, &run->mark, oldest_wanted(run),
 					   &run->relay.next));
-	run->relay.next->run(run->relay.next, facts);
+	run->relay.next->run(run->relay.next, &facts);
 }
 
 static void take_sample(struct sink *sink, const struct sink_sample *sample)
@@ -188,6 +155,7 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 	struct long_run *run = run_of(sink);
 	uint64_t took = sample->flags & SINK_SAMPLE_WAIT ? sample->weight : sample->duration;
 
+	run->mark.samples++;
 	run->latest_time = MAX(run->latest_time, sample->time);
 	if (run->options.slow_ns && took >= run->options.slow_ns) {
 		uint64_t start = sample->time - MIN(sample->time, took);
@@ -239,6 +207,7 @@ struct error *long_run_create(const struct long_run_options *options, struct lon
 {
 	struct long_run *run = xcalloc(1, sizeof(*run));
 	struct sink *sink = long_run_sink(run);
+	struct error *error;
 
 	run->options = *options;
 	run->next_cut = stream_length(options);
@@ -251,7 +220,17 @@ struct error *long_run_create(const struct long_run_options *options, struct lon
 	sink->end = take_end;
 	sink->flush = flush;
 	*created = run;
-	return options->last_ns ? output_open(&run->output, options->path, FILE_FLAGS) : NULL;
+	error = series_open(options->path, options->keep, &run->series);
+	if (error || !options->last_ns)
+		return error;
+	return output_open(&run->output, options->path, OUTPUT_PRIVATE | OUTPUT_KEEP_OLD);
+}
+
+void long_run_commit(struct long_run *run)
+{
+	output_commit(&run->output);
+	/* Now, or runs that each die before they finish a file would never remove one. */
+	note_error(run, series_prune(run->series));
 }
 
 void long_run_destroy(struct long_run *run)
@@ -265,9 +244,8 @@ void long_run_destroy(struct long_run *run)
 	recording_writer_destroy(run->nowhere);
 	tide_mark_release(&run->mark);
 	string_list_clear(&run->notices);
-	string_list_clear(&run->files);
+	series_close(run->series);
 	error_free(run->error);
-	free(run->stamp);
 	free(run);
 }
 
@@ -309,12 +287,12 @@ bool long_run_wants_cut(struct long_run *run, uint64_t elapsed_ns)
 
 struct error *long_run_finish(struct long_run *run, struct long_run_outcome *outcome)
 {
-	if (run->excerpt)
-		close_file(run, TAKE(run->excerpt), &run->output);
+	close_rotated(run);
 	if (run->recent.streams.count) {
 		if (run->slowest)
 			write_moment(run);
 		write_recent(run, &run->output);
+		note_error(run, output_close(&run->output));
 	}
 	run->outcome.kept = MIN(run->outcome.files, run->options.keep ?: UINT64_MAX);
 	*outcome = run->outcome;

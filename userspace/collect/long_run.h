@@ -10,7 +10,7 @@ struct long_run_options {
 	const char *path; /* borrowed; the files are PATH.DATE-TIME */
 	uint64_t rotate_ns;
 	uint64_t last_ns;
-	uint64_t keep; /* of the finished files; 0 for all */
+	uint64_t keep; /* of the finished files, with those of earlier runs; 0 for all */
 	uint64_t slow_ns; /* a return or a wait that took so long has the last moments written */
 	void (*tell)(void *context, const char *text);
 	void *context;
@@ -29,6 +29,9 @@ struct error *long_run_create(const struct long_run_options *options,
 			      struct long_run **run) MUST_CHECK;
 /* Removes the file of a run that was not finished. */
 void long_run_destroy(struct long_run *run);
+
+/* The run has begun, so what earlier ones left may go. */
+void long_run_commit(struct long_run *run);
 
 /* Takes the streams of one run, one after the other. */
 struct sink *long_run_sink(struct long_run *run);
