@@ -189,4 +189,119 @@ TEST(wrong_usage_and_unlike_recordings_are_explained)
 	ASSERT_STATUS(0, run_shell("ksonde info other"));
 }
 
+struct blemishes {
+	struct sink_totals totals;
+	uint32_t end_flags;
+	int truncated;
+};
+
+/* 1,000 samples. */
+static void write_blemished(const char *name, struct blemishes blemishes)
+{
+	struct synthetic recording = synthetic_start(name);
+
+	for (int i = 0; i < 1000; i++) {
+		recording.next.user_end = i < blemishes.truncated ? KSONDE_END_NO_INFO :
+								    KSONDE_END_COMPLETE;
+		synthetic_sample(&recording, i < blemishes.truncated ? "f" : "main f",
+				 SYNTHETIC_MS);
+	}
+	recording.sink->totals(recording.sink, &blemishes.totals);
+	recording.sink->end(recording.sink,
+			    &(struct sink_end){ .has_phases = true, .flags = blemishes.end_flags });
+	synthetic_flush(&recording);
+}
+
+#define EXPECT_NO_VERDICT(arguments, reason)                                          \
+	do {                                                                          \
+		struct ran ran = run_shell("ksonde diff --fail-above %s", arguments); \
+		EXPECT_EQ(4, ran.status) TH_LOG("%s: %s", arguments, ran.err);        \
+		EXPECT_CONTAINS(ran.err, reason);                                     \
+	} while (0)
+
+TEST(a_recording_with_a_hole_gives_no_verdict_on_either_side)
+{
+	static const struct {
+		struct blemishes blemishes;
+		const char *reason;
+	} cases[] = {
+		{ { .totals.tally.lost = { 1000 } }, "b lost 50.0% of its samples" },
+		{ { .totals.missed = 250 }, "b lost 20.0%" },
+		{ { .totals.missed_returns = 250 }, "b lost 20.0%" },
+		{ { .totals.throttled = 1 }, "throttled" },
+		{ { .end_flags = SINK_END_STOPPED }, "b was stopped" },
+		{ { .end_flags = SINK_END_GAPS }, "b lacks some of its tasks" },
+		{ { .end_flags = SINK_END_CRASHED }, "killed by a signal" },
+	};
+
+	write_blemished("a", (struct blemishes){});
+	ASSERT_STATUS(0, run_shell("cp a b; ksonde diff --fail-above 5 a b"));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		write_blemished("b", cases[i].blemishes);
+		EXPECT_NO_VERDICT("5 a b", cases[i].reason);
+		EXPECT_NO_VERDICT("5 b a", cases[i].reason);
+		ASSERT_STATUS(0, run_shell("ksonde diff a b"));
+	}
+}
+
+TEST(a_cut_file_gives_no_verdict)
+{
+	struct synthetic cut = synthetic_start("b");
+
+	WRITE("a", { 1000, "main f" });
+	for (int i = 0; i < 500; i++)
+		synthetic_sample(&cut, "main f", SYNTHETIC_MS);
+	synthetic_flush(&cut);
+	EXPECT_NO_VERDICT("5 a b", "no verdict: b is cut short");
+}
+
+TEST(a_side_without_samples_or_with_too_few_gives_no_verdict)
+{
+	WRITE("a", { 500, "main f" }, { 2, "main rare" });
+	WRITE("b", { 500, "main renamed" }, { 6, "main rare" });
+	WRITE("empty", {});
+	EXPECT_NO_VERDICT("5 --focus typo a b", "a has no samples that pass the filters");
+	EXPECT_NO_VERDICT("5 --focus f a b", "b has no samples that pass the filters");
+	EXPECT_NO_VERDICT("5 --comm a --relative a b", "b has no samples that pass the filters");
+	EXPECT_NO_VERDICT("5 a empty", "empty has no samples of this event");
+	EXPECT_NO_VERDICT("5 --focus rare a b", "so few samples");
+}
+
+TEST(a_light_loss_withholds_the_verdict_only_if_it_could_turn_it)
+{
+	write_blemished("whole", (struct blemishes){});
+	write_blemished("lossy", (struct blemishes){ .totals.tally.lost = { 30 } });
+	WRITE("more", { 1040, "main f" });
+	ASSERT_STATUS(0, run_shell("ksonde diff --fail-above 5 whole lossy"));
+	EXPECT_NO_VERDICT("2 whole lossy", "could turn the result");
+	EXPECT_NO_VERDICT("2 lossy more", "could turn the result");
+	WRITE("more", { 1100, "main f" });
+	ASSERT_STATUS(3, run_shell("ksonde diff --fail-above 2 lossy more"));
+}
+
+TEST(missing_callers_withhold_a_verdict_that_rests_on_them)
+{
+	write_blemished("a", (struct blemishes){});
+	write_blemished("b", (struct blemishes){ .truncated = 400 });
+	ASSERT_STATUS(0, run_shell("ksonde diff --fail-above 5 a b"));
+	EXPECT_NO_VERDICT("5 --focus main a b", "lack their callers");
+	EXPECT_NO_VERDICT("5 --sort total a b", "lack their callers");
+}
+
+TEST(numbers_of_samples_at_different_rates_give_no_verdict)
+{
+	for (int slow = 0; slow < 2; slow++) {
+		struct synthetic recording = synthetic_start(slow ? "b" : "a");
+
+		recording.sink->event(recording.sink, &(struct sink_event){ "cycles", "cycles",
+									    slow ? 500 : 1000 });
+		recording.next.event = 1;
+		for (int i = 0; i < 500; i++)
+			synthetic_sample(&recording, "main", slow ? 2000 : 1000);
+		synthetic_finish(&recording);
+	}
+	ASSERT_STATUS(3, run_shell("ksonde diff --fail-above 5 a b"));
+	EXPECT_NO_VERDICT("5 --weight samples a b", "different rates");
+}
+
 TEST_HARNESS_MAIN

@@ -5,9 +5,11 @@
 #include "cli/cli.h"
 #include "cli/reading.h"
 #include "export/export.h"
+#include "profile/evidence.h"
 #include "report/changes.h"
 
 #define EXIT_GREW 3
+#define EXIT_NO_VERDICT 4
 #define TERMINAL_LIMIT 30
 #define MOST_FAILURES_TOLD 10
 
@@ -37,6 +39,7 @@ struct diff {
 	bool has_limit;
 	double threshold; /* negative without --fail-above */
 	struct comparison comparison;
+	string_list doubts; /* why --fail-above can give no verdict */
 };
 
 static const struct argp_option option_table[] = {
@@ -44,7 +47,7 @@ static const struct argp_option option_table[] = {
 	{ "relative", OPTION_RELATIVE, NULL, 0, "Compare shares of each run, and not amounts" },
 	{ "sort", OPTION_SORT, "COST", 0, "Compare functions by self (default) or total" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "P", 0,
-	  "Exit 3 if the total or a function grew by more than P% of A's total, and beyond noise" },
+	  "Exit 3 if the total or a function grew by more than P% of A's total, and beyond noise; exit 4 if the recordings cannot tell" },
 	{ "limit", OPTION_LIMIT, "N", 0, "Only the N greatest changes; 0 for all" },
 	{ "format", 'f', "FORMAT", 0,
 	  "text, json, svg or folded (default: the ending of the -o file, or else text)" },
@@ -153,14 +156,14 @@ static bool fails(const struct diff *diff, const char *what, const struct change
 {
 	AUTO_FREE char *text = NULL;
 
-	if (diff->threshold < 0 || !change_exceeds(&diff->comparison, change, diff->threshold))
+	if (!change_exceeds(&diff->comparison, change, diff->threshold))
 		return false;
 	text = change_describe(&diff->comparison, change);
 	cli_notice("%s grew by more than %g%%: %s", what, diff->threshold, text);
 	return true;
 }
 
-static int judge(const struct diff *diff)
+static int find_growth(const struct diff *diff)
 {
 	const struct comparison *comparison = &diff->comparison;
 	unsigned int failures = fails(diff, "the total", &comparison->total);
@@ -171,6 +174,15 @@ static int judge(const struct diff *diff)
 				diff, comparison->merged->functions.items[change->function].name,
 				change);
 	return failures ? EXIT_GREW : EXIT_SUCCESS;
+}
+
+static int judge(struct diff *diff)
+{
+	if (!diff->doubts.count)
+		evidence_check_comparison(&diff->comparison, diff->threshold, &diff->doubts);
+	vector_for_each(doubt, &diff->doubts)
+		cli_notice("no verdict: %s", *doubt);
+	return diff->doubts.count ? EXIT_NO_VERDICT : find_growth(diff);
 }
 
 /* B is asked for the event that A shows, unless it is NULL. */
@@ -200,9 +212,21 @@ static int run(struct diff *diff)
 	int status;
 
 	error = error ?: load(diff, AFTER, before.event->setup.name, second, &after);
+	if (!error && diff->threshold >= 0) {
+		evidence_check_side(&before, &diff->doubts);
+		evidence_check_side(&after, &diff->doubts);
+	}
 	error = error ?: comparison_make(&before, &after, &diff->options, &diff->comparison);
-	error = error ?: reading_write(&diff->reading, NULL, write_diff);
-	status = error ? cli_fail(error, EXIT_FAILURE) : judge(diff);
+	/* Such as a side without samples, which has no shares to compare. */
+	if (error && diff->doubts.count)
+		cli_fail(TAKE(error), 0);
+	else
+		error = error ?: reading_write(&diff->reading, NULL, write_diff);
+	if (error)
+		status = cli_fail(error, EXIT_FAILURE);
+	else
+		status = diff->threshold < 0 ? EXIT_SUCCESS : judge(diff);
+	string_list_clear(&diff->doubts);
 	comparison_release(&diff->comparison);
 	return status;
 }
@@ -218,6 +242,8 @@ int verb_diff(int argc, char **argv)
 				 error_new(EINVAL, "it compares two recordings, not %zu; %s",
 					   diff.reading.files.count,
 					   "name the earlier and then the later"));
+	diff.options.needs_callers = diff.options.by_total || diff.reading.selection.focus.count ||
+				     diff.reading.selection.ignore.count;
 	status = run(&diff);
 	reading_release(&diff.reading);
 	return status;

@@ -14,6 +14,7 @@ enum side_index {
 struct comparison_options {
 	bool relative; /* AFTER is scaled to the weight of BEFORE */
 	bool by_total; /* a function costs what it calls too */
+	bool needs_callers; /* for that, or because the selections pick stacks by function */
 };
 
 struct change {
