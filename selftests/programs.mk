@@ -24,6 +24,8 @@ TEST_LIB_SOURCES := $(wildcard selftests/lib/*.c) $(PORTABLE_SOURCES)
 TEST_ARCHIVE := $(OBJ)/libtests.a
 TEST_SOURCES := $(TEST_LIB_SOURCES) $(wildcard selftests/*_test.c selftests/unit/*_test.c)
 TEST_CPPFLAGS := -Iselftests -Imodule -isystem $(KSELFTEST)
+# The tests read JSON with another library than the tool writes it with.
+TEST_LIBS := -lyajl
 
 $(TEST_SOURCES:%.c=$(OBJ)/%.o): OBJECT_FLAGS := $(TEST_CPPFLAGS)
 $(PORTABLE_SOURCES:%.c=$(OBJ)/%.o) $(OBJ)/selftests/lib/vm_host.o: OBJECT_FLAGS += -fno-strict-aliasing
@@ -35,7 +37,7 @@ UNIT_PROGRAMS := $(BUILD)/unit
 define link_test
 $(call say,LD)
 @mkdir -p $(@D)
-$(Q)$(LINK)
+$(Q)$(LINK) $(TEST_LIBS)
 endef
 $(PROGRAMS)/%_test: $(OBJ)/selftests/%_test.o $(TEST_ARCHIVE) $(TOOL_ARCHIVE)
 	$(link_test)

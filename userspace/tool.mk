@@ -29,7 +29,7 @@ LIBRARIES := \
 	libelf.h:libelf-dev:elfutils-libelf-devel \
 	zstd.h:libzstd-dev:libzstd-devel \
 	xxhash.h:libxxhash-dev:xxhash-devel \
-	yajl/yajl_gen.h:libyajl-dev:yajl-devel \
+	json-c/json_object.h:libjson-c-dev:json-c-devel \
 	libiberty/demangle.h:libiberty-dev:binutils-devel \
 	bpf/btf.h:libbpf-dev:libbpf-devel \
 	traceevent/event-parse.h:libtraceevent-dev:libtraceevent-devel \
@@ -43,12 +43,12 @@ TOOL_CPPFLAGS := -D_GNU_SOURCE -Iuserspace -Iinclude -Iinclude/uapi \
 has_header = $(shell $(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) -E -include $(1) -xc /dev/null \
 	>/dev/null 2>&1 && echo y)
 
-TOOL_LIBS := -lnl-genl-3 -lnl-3 -lbpf -ltraceevent -ldw -lelf -lzstd -lxxhash -liberty -llzma -lz -lm
+TOOL_LIBS := -lnl-genl-3 -lnl-3 -lbpf -ltraceevent -ldw -lelf -lzstd -lxxhash -ljson-c \
+	-liberty -llzma -lz -lm
 ifeq ($(STATIC),1)
 TOOL_CPPFLAGS += -DSTATIC_TOOL
-TOOL_LIBS += -static -s -Wl,--gc-sections -lyajl_s -lbz2
+TOOL_LIBS += -static -s -Wl,--gc-sections -lbz2
 else
-TOOL_LIBS += -lyajl
 ifneq ($(call has_header,perfmon/pfmlib.h),)
 TOOL_CPPFLAGS += -DHAVE_LIBPFM
 TOOL_LIBS += -lpfm

@@ -1,33 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* json-c writes only trees that are whole in memory, so the brackets and commas are put here. */
 #include "base/json.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <yajl/yajl_gen.h>
 
-#include "base/text.h"
+#include "base/json_quote.h"
+
+#define INDENT 2
 
 struct json {
-	yajl_gen generator;
 	FILE *file;
 	bool one_line;
+	bool is_empty; /* the innermost open object or array */
+	int depth;
 };
-
-static void print(void *file, const char *text, size_t size)
-{
-	fwrite_unlocked(text, 1, size, file);
-}
 
 static struct json *create(FILE *file, bool one_line)
 {
 	struct json *json = xmalloc(sizeof(*json));
 
-	*json = (struct json){ yajl_gen_alloc(NULL), file, one_line };
-	yajl_gen_config(json->generator, yajl_gen_print_callback, print, file);
-	yajl_gen_config(json->generator, yajl_gen_beautify, !one_line);
-	yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
+	*json = (struct json){ file, one_line };
 	return json;
 }
 
@@ -45,87 +39,100 @@ void json_destroy(struct json *json)
 {
 	if (!json)
 		return;
-	if (json->one_line)
-		fputc('\n', json->file);
-	yajl_gen_free(json->generator);
+	fputc('\n', json->file);
 	free(json);
 }
 
-static void put_string(struct json *json, const char *bytes)
+static void start_line(const struct json *json)
 {
-	AUTO_FREE char *text = text_valid(bytes);
-
-	yajl_gen_string(json->generator, (const uint8_t *)text, strlen(text));
+	if (!json->one_line)
+		fprintf(json->file, "\n%*s", INDENT * json->depth, "");
 }
 
-/* Writes the key, if any, and returns where its value goes. */
-static yajl_gen member(struct json *json, const char *key)
+/* Writes all that comes before a value, and returns where that goes. */
+static FILE *member(struct json *json, const char *key)
 {
-	if (key)
-		put_string(json, key);
-	return json->generator;
+	if (json->depth) {
+		if (!json->is_empty)
+			fputc_unlocked(',', json->file);
+		start_line(json);
+	}
+	json->is_empty = false;
+	if (key) {
+		json_quote(json->file, key);
+		fputs_unlocked(json->one_line ? ":" : ": ", json->file);
+	}
+	return json->file;
+}
+
+static void open_bracket(struct json *json, const char *key, char bracket)
+{
+	fputc_unlocked(bracket, member(json, key));
+	json->depth++;
+	json->is_empty = true;
+}
+
+static void close_bracket(struct json *json, char bracket)
+{
+	json->depth--;
+	if (!json->is_empty)
+		start_line(json);
+	json->is_empty = false;
+	fputc_unlocked(bracket, json->file);
 }
 
 void json_object(struct json *json, const char *key)
 {
-	yajl_gen_map_open(member(json, key));
+	open_bracket(json, key, '{');
 }
 
 void json_object_end(struct json *json)
 {
-	yajl_gen_map_close(json->generator);
+	close_bracket(json, '}');
 }
 
 void json_array(struct json *json, const char *key)
 {
-	yajl_gen_array_open(member(json, key));
+	open_bracket(json, key, '[');
 }
 
 void json_array_end(struct json *json)
 {
-	yajl_gen_array_close(json->generator);
+	close_bracket(json, ']');
 }
 
 void json_string(struct json *json, const char *key, const char *bytes)
 {
-	member(json, key);
 	if (bytes)
-		put_string(json, bytes);
+		json_quote(member(json, key), bytes);
 	else
-		json_null(json, NULL);
+		json_null(json, key);
 }
 
 void json_int(struct json *json, const char *key, int64_t value)
 {
-	char text[32];
-
-	yajl_gen_number(member(json, key), text, snprintf(text, sizeof(text), "%" PRId64, value));
+	fprintf(member(json, key), "%" PRId64, value);
 }
 
 void json_uint(struct json *json, const char *key, uint64_t value)
 {
-	char text[32];
-
-	yajl_gen_number(member(json, key), text, snprintf(text, sizeof(text), "%" PRIu64, value));
+	fprintf(member(json, key), "%" PRIu64, value);
 }
 
 void json_double(struct json *json, const char *key, double value)
 {
-	char text[32];
-
-	if (!isfinite(value)) {
+	if (isfinite(value))
+		fprintf(member(json, key), "%.15g", value);
+	else
 		json_null(json, key);
-		return;
-	}
-	yajl_gen_number(member(json, key), text, snprintf(text, sizeof(text), "%.15g", value));
 }
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-	yajl_gen_bool(member(json, key), value);
+	fputs_unlocked(value ? "true" : "false", member(json, key));
 }
 
 void json_null(struct json *json, const char *key)
 {
-	yajl_gen_null(member(json, key));
+	fputs_unlocked("null", member(json, key));
 }

@@ -12,7 +12,7 @@
 
 struct json;
 
-/* Indented. Values nest at most 127 deep. */
+/* Indented. */
 struct json *json_create(FILE *file);
 /* On one line, for a stream of values. */
 struct json *json_create_line(FILE *file);
