@@ -6,6 +6,8 @@
 
 #ifdef HAVE_CAPSTONE
 
+/* Capstone 6 calls the architecture AArch64, and gives the older names when asked like this. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 #include <dlfcn.h>
 #include <elf.h>
