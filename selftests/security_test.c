@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <zstd.h>
 
+#include "control/modprobe.h"
 #include "control/request.h"
 #include "lib/recorder.h"
 #include "recording/format.h"
@@ -241,6 +242,27 @@ TEST(the_tool_loads_the_module_for_root_and_nothing_loads_it_for_a_user)
 	EXPECT_FALSE(loaded_for_user);
 	ASSERT_NE(NULL, error);
 	EXPECT_CONTAINS(error->message, "sudo");
+}
+
+/* The lines are those of SUSE's modprobe. */
+TEST(a_refusal_of_unsupported_modules_is_not_blamed_on_signing)
+{
+	char *usual = system_read(MODPROBE);
+	char *modprobe = scratch_file(
+		"modprobe",
+		"#!/bin/sh\n"
+		"echo 'modprobe: ERROR: Use --allow-unsupported or set allow_unsupported_modules 1 in'\n"
+		"echo \"modprobe: ERROR: could not insert 'ksonde': Operation not permitted\"\n"
+		"exit 1\n");
+	struct error *error;
+
+	ASSERT_EQ(0, chmod(modprobe, 0755));
+	ASSERT_TRUE(write_text(MODPROBE, modprobe));
+	error = modprobe_ksonde();
+	EXPECT_TRUE(write_text(MODPROBE, usual));
+	ASSERT_NE(NULL, error);
+	EXPECT_CONTAINS(error->message, "put 'allow_unsupported_modules 1' in");
+	EXPECT_EQ(NULL, strstr(error->message, "sign"));
 }
 
 TEST_HARNESS_MAIN

@@ -18,13 +18,17 @@ static struct error *not_installed(void)
 		", nor installed for this kernel; build it with 'make', then run 'sudo make install' or 'sudo insmod ksonde.ko'");
 }
 
-static struct error *explain(const char *complaint)
+/* @complaint is modprobe's last line. SUSE's gives its true reason in the lines before. */
+static struct error *explain(const char *complaint, bool is_unsupported)
 {
 	const char *remedy = "dmesg may tell more";
 
 	if (strstr(complaint, "not found") || strstr(complaint, "No such file"))
 		return not_installed();
-	if (strstr(complaint, "ey was rejected") || strstr(complaint, "key not available"))
+	if (is_unsupported)
+		remedy =
+			"this system loads only modules that its vendor supports; put 'allow_unsupported_modules 1' in /etc/modprobe.d/10-unsupported-modules.conf";
+	else if (strstr(complaint, "ey was rejected") || strstr(complaint, "key not available"))
 		remedy = "sign it with a key that this machine trusts, as docs/security.md shows";
 	else if (strstr(complaint, "not permitted"))
 		remedy = "load it as the host's root, and signed if the kernel is locked down";
@@ -40,6 +44,7 @@ struct error *modprobe_ksonde(void)
 	AUTO_FREE char *command = NULL;
 	AUTO_FREE char *quoted = NULL;
 	char complaint[256] = "", line[256];
+	bool is_unsupported = false;
 	FILE *output;
 
 	if (geteuid())
@@ -52,8 +57,10 @@ struct error *modprobe_ksonde(void)
 	output = popen(command, "re");
 	if (!output)
 		return error_new(ENOENT, NOT_LOADED "; run 'sudo modprobe ksonde'");
-	while (fgets(line, sizeof(line), output))
+	while (fgets(line, sizeof(line), output)) {
+		is_unsupported |= !!strstr(line, "allow_unsupported_modules");
 		snprintf(complaint, sizeof(complaint), "%.*s", (int)strcspn(line, "\n"), line);
+	}
 	/* With SIGCHLD ignored there is no status, but silence is success too. */
-	return pclose(output) && *complaint ? explain(complaint) : NULL;
+	return pclose(output) && *complaint ? explain(complaint, is_unsupported) : NULL;
 }
