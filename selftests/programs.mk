@@ -78,7 +78,7 @@ $(COPIED): $(PROGRAMS)/%: selftests/%
 	$(Q)cp -f $< $@
 
 PACKAGING_COPIES := $(patsubst userspace/%,$(PROGRAMS)/data/%, \
-	$(wildcard $(PACKAGING)/manual* $(PACKAGING)/*.bash))
+	$(wildcard $(PACKAGING)/manual* $(PACKAGING)/*.bash $(PACKAGING)/kernel-hook $(PACKAGING)/dkms.conf))
 $(PACKAGING_COPIES): $(PROGRAMS)/data/%: userspace/%
 	@mkdir -p $(@D)
 	$(Q)cp -f $< $@

@@ -61,4 +61,31 @@ TEST(the_manual_page_has_every_verb_and_option_and_is_valid)
 	EXPECT_CONTAINS(ran.err, "status\n");
 }
 
+/* "make test-packages" shows the same with the real DKMS. */
+TEST(a_kernel_hook_succeeds_although_dkms_fails)
+{
+	const char *const arguments[] = { "6.1.0-rt /boot/vmlinuz", "add 6.1.0-rt /boot/entry" };
+
+	scratch_file("modules/6.1.0-rt/build/include/empty", "");
+	scratch_file("dkms", "#!/bin/sh\necho \"dkms $*\"\n[ $1 = status ]\n");
+	ASSERT_STATUS(
+		0,
+		run_shell(
+			"sed 's|/lib/modules|modules|; s|@RELEASE@|1.2|' %s >hook && chmod +x dkms",
+			beside_test("data/packaging/kernel-hook")));
+	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++) {
+		struct ran ran = run_shell("PATH=$PWD:$PATH sh hook %s", arguments[i]);
+
+		ASSERT_STATUS(0, ran);
+		EXPECT_STREQ("", ran.out);
+		EXPECT_CONTAINS(ran.err,
+				"dkms install ksonde/1.2 -k 6.1.0-rt\nksonde cannot be used");
+	}
+	EXPECT_STREQ("", run_shell("PATH=$PWD:$PATH sh hook remove 6.1.0-rt").err);
+	/* Else DKMS's own hook would build it too, and pass the failure on. */
+	EXPECT_STREQ("ksonde\n", run_shell("bash -c '. %s; echo $PACKAGE_NAME$AUTOINSTALL'",
+					   beside_test("data/packaging/dkms.conf"))
+					 .out);
+}
+
 TEST_HARNESS_MAIN

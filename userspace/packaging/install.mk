@@ -13,6 +13,8 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # modprobe and DKMS look only in these, whatever PREFIX is.
 MODULESDIR ?= /lib/modules
 DKMSDIR ?= /usr/src/ksonde-$(RELEASE)
+# For Debian's kernel and header packages, and for systemd's kernel-install.
+KERNEL_HOOKS := $(addprefix /etc/kernel/,postinst.d/ksonde header_postinst.d/ksonde install.d/41-ksonde.install)
 
 # The manual page is made from a tool's --help, so a cross build has to be told of one that runs.
 NATIVE_TOOL ?= $(if $(CROSS_COMPILE),,$(TOOL))
@@ -58,6 +60,10 @@ install-dkms:
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/dkms.conf'
 	$(Q)find Kbuild include module \( -name Kbuild -o -name '*.[ch]' \) ! -name '*.mod.c' | \
 		tar -c -T - --mode=644 | (umask 022 && tar -x --no-same-owner -C '$(DESTDIR)$(DKMSDIR)')
+	$(Q)for hook in $(KERNEL_HOOKS); do \
+		sed 's|@RELEASE@|$(RELEASE)|g' $(PACKAGING)/kernel-hook | \
+			install -D /dev/stdin '$(DESTDIR)'$$hook || exit; \
+	done
 
 # Recordings stay. The caches are only a running system's.
 uninstall:
