@@ -102,7 +102,7 @@ static void put_attribute(const struct perf_file *file, byte_list *out,
 {
 	size_t start = out->count;
 
-	put(file, out, PERF_TYPE_HARDWARE, 4);
+	put(file, out, event->type, 4);
 	put(file, out, file->attribute_size, 4);
 	put_words(file, out,
 		  (uint64_t[]){ event->config, event->period, COMMON_FIELDS | event->sample_type,
@@ -133,6 +133,14 @@ static void put_feature(const struct perf_file *file, byte_list *out, unsigned i
 		put_text(file, out, "model");
 	} else if (feature == FEATURE_ARCH) {
 		put_text(file, out, file->arch ?: "x86_64");
+	} else if (feature == FEATURE_CMDLINE && file->command_line) {
+		size_t count = 0;
+
+		while (file->command_line[count])
+			count++;
+		put(file, out, count, 4);
+		for (size_t i = 0; i < count; i++)
+			put_text(file, out, file->command_line[i]);
 	} else if (feature == FEATURE_EVENT_DESC) {
 		put(file, out, event_count(file), 4);
 		put(file, out, file->attribute_size, 4);
@@ -331,6 +339,11 @@ void perf_file_sample(struct perf_file *file, const struct perf_file_sample *sam
 	put_words(file, out, (uint64_t[]){ next_time(file), 0, event->period }, 3);
 	put(file, out, chain_count, 8);
 	put_words(file, out, sample->chain ?: only_leaf, chain_count);
+	if (event->sample_type & PERF_SAMPLE_RAW) {
+		put(file, out, 8 * sample->raw_words + 4, 4);
+		put_words(file, out, sample->raw, sample->raw_words);
+		put(file, out, 0, 4);
+	}
 	if (event->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(file, sample);
 	put_words(file, out, sample->tail, sample->tail_words);

@@ -13,12 +13,13 @@
 
 struct perf_file_event {
 	const char *name; /* NULL ends the list */
-	uint64_t config; /* of a hardware event */
+	uint64_t config; /* of an event of @type, which is hardware if left 0 */
 	uint64_t period;
 	uint64_t sample_type; /* beyond id, address, thread, time, CPU, period and chain */
 	uint64_t read_format;
 	uint64_t branch_type;
 	uint64_t user_registers;
+	uint32_t type;
 };
 
 typedef VECTOR(uint8_t) byte_list;
@@ -33,6 +34,7 @@ struct perf_file {
 	uint32_t attribute_size; /* 0 for 128 */
 	uint32_t ring_size;
 	bool is_hybrid; /* the size is given for two PMUs */
+	const char *const *command_line; /* words, ended by NULL; or NULL */
 	uint64_t time; /* of the next record; it rises by itself */
 
 	FILE *file;
@@ -54,6 +56,8 @@ struct perf_file_sample {
 	uint64_t ip;
 	const uint64_t *chain; /* with its marks; NULL for the user mark and @ip */
 	size_t chain_count;
+	const uint64_t *raw; /* for PERF_SAMPLE_RAW */
+	size_t raw_words;
 	const struct perf_file_branch *branches;
 	size_t branch_count;
 	uint64_t ring_top;

@@ -184,7 +184,7 @@ TEST(another_kernel_is_named_only_from_kallsyms)
 	perf_file_build_id(&file, "[kernel.kallsyms]", "/proc/self/exe");
 	perf_file_sample(&file, &(struct perf_file_sample){ .pid = PID, .ip = chain[1], chain, 3 });
 	folded = finish(&file, "");
-	EXPECT_EQ(1, folded_count(&folded, "model;[kernel]+0x*_[k];[snd_pcm]+0x*_[k]"));
+	EXPECT_EQ(1, folded_count(&folded, "model;[kernel]+0x1ff_[k];[snd_pcm]+0x10_[k]"));
 	EXPECT_CONTAINS(folded.info_text, "recorded on another kernel");
 
 	scratch_file("same", "ffffffff81000000 T _text\nffffffff81000100 T caller\n"
@@ -255,27 +255,91 @@ TEST(an_x86_stack_copy_is_unwound_by_call_frame_information)
 #endif
 
 /* With no binary at hand the walk follows x29, and strips what authenticates a pointer. */
-TEST(an_arm64_stack_copy_is_walked)
+static const char *walk_arm64_copy(const uint64_t *simd, size_t simd_words)
 {
 	struct perf_file file = {
 		{ { "cycles", 0, 1, PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		    .user_registers = (1ULL << 33) - 1 } },
 		"aarch64",
 	};
-	uint64_t tail[1 + 33 + 6] = { PERF_SAMPLE_REGS_ABI_64 }, *registers = tail + 1;
+	uint64_t tail[64] = { PERF_SAMPLE_REGS_ABI_64 }, *registers = tail + 1;
 	const uint64_t stack[] = { 32, 0x7010, 0x0025ULL << 48 | 0x401004, 0, 0x402004, 32 };
 
 	registers[29] = registers[31] = 0x7000;
 	registers[32] = 0x400010;
-	memcpy(registers + 33, stack, sizeof(stack));
+	if (simd) {
+		tail[0] |= PERFDATA_REGS_ABI_SIMD;
+		memcpy(registers + 33, simd, 8 * simd_words);
+	}
+	memcpy(registers + 33 + simd_words, stack, sizeof(stack));
 	perf_file_open(&file, scratch_path("ksonde.data"));
 	perf_file_exec(&file, PID, "arm");
 	perf_file_map(&file, PID, 0x400000, "/nowhere/a");
 	perf_file_sample(&file, &(struct perf_file_sample){ .pid = PID,
 							    .ip = 0x400010,
 							    .tail = tail,
-							    .tail_words = ARRAY_SIZE(tail) });
-	EXPECT_STREQ("arm;[truncated];a+0x2003;a+0x1003;a+0x10 1\n", finish(&file, "").lines_text);
+							    .tail_words = 1 + 33 + simd_words +
+									  ARRAY_SIZE(stack) });
+	return finish(&file, "").lines_text;
+}
+
+TEST(an_arm64_stack_copy_is_walked)
+{
+	EXPECT_STREQ("arm;[truncated];a+0x2003;a+0x1003;a+0x10 1\n", walk_arm64_copy(NULL, 0));
+}
+
+TEST(vector_registers_are_passed_over)
+{
+	/* Three vectors of two words, and one predicate of one. */
+	const uint64_t simd[4 + 7] = { 3, 2, 1, 1, [4 ... 10] = 0x5555 };
+
+	EXPECT_STREQ("arm;[truncated];a+0x2003;a+0x1003;a+0x10 1\n",
+		     walk_arm64_copy(simd, ARRAY_SIZE(simd)));
+}
+
+/* The sample's own fields are those of another process. */
+static void add_wait(struct perf_file *file, uint64_t ids, uint64_t ns, unsigned int leaf)
+{
+	const uint64_t raw[] = { ids,
+				 ns,
+				 4,
+				 PERF_CONTEXT_USER,
+				 ring_model_address(leaf),
+				 ring_model_address(10) + 1,
+				 ring_model_address(0) + 1,
+				 0 };
+
+	perf_file_sample(file, &(struct perf_file_sample){ .pid = 7,
+							   .ip = KERNEL,
+							   .chain = raw,
+							   .raw = raw,
+							   .raw_words = ARRAY_SIZE(raw) });
+}
+
+TEST(waits_are_read_from_their_raw_data)
+{
+	struct perf_file file = { { { PERFDATA_OFF_CPU_EVENT, PERF_COUNT_SW_BPF_OUTPUT, 1,
+				      PERF_SAMPLE_RAW, .type = PERF_TYPE_SOFTWARE } } };
+	yajl_val json;
+
+	open_model(&file);
+	perf_file_fork(&file, PID, PID, PID + 1);
+	add_wait(&file, (uint64_t)PID << 32 | (PID + 1), 700000000, 11);
+	file.time = PERFDATA_OFF_CPU_TIME;
+	add_wait(&file, (uint64_t)(PID + 1) << 32 | PID, 5000000, 12);
+	perf_file_close(&file);
+	EXPECT_STREQ(WHOLE " 700000000\nmodel;_start;f10;f12 5000000\n",
+		     run_shell("ksonde export -f folded 2>&1").out);
+	EXPECT_STREQ(
+		"2 model 100/101\n",
+		run_shell(
+			"ksonde export -f perf-script | grep offcpu | cut -c-13 | uniq -c | xargs")
+			.out);
+	json = json_parse(run_shell("ksonde info --json").out);
+	EXPECT_STREQ("ns", json_string_at(json, "events/0/unit"));
+	EXPECT_EQ(0, json_integer_at(json, "runs/0/duration_ns"));
+	json = json_parse(run_shell("ksonde export -f firefox").out);
+	EXPECT_EQ(705, json_length_at(json, "threads/0/samples/data"));
 }
 
 static struct error *read_scratch(struct captured *captured, struct recording_outcome *outcome)
@@ -375,6 +439,68 @@ TEST(the_remedy_for_damage_saves_what_came_before)
 	ASSERT_STATUS(0, ran);
 	EXPECT_CONTAINS(ran.out, WHOLE);
 	EXPECT_CONTAINS(ran.err, "cut short");
+}
+
+#define MESSAGE "[ perf record: Woken up 1 times to write data ]\n"
+
+/* Both as a file and through a pipe. */
+static void expect_warning(struct __test_metadata *_metadata, int samples, const char *warning)
+{
+	const char *const commands[] = { "ksonde export -f folded --weight samples x",
+					 "cat x | ksonde export -f folded --weight samples -" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		struct ran ran = run_shell("%s", commands[i]);
+
+		ASSERT_STATUS(0, ran);
+		EXPECT_STREQ(xasprintf(WHOLE " %d\n", samples), ran.out);
+		EXPECT_CONTAINS(ran.err, warning);
+		EXPECT_EQ(1, count_lines(ran.err));
+	}
+}
+
+TEST(a_stream_opens_with_text_or_junk_after_its_last_record)
+{
+	const struct perf_file forms[] = { { .is_pipe = true },
+					   { .is_pipe = true, .swapped = true },
+					   { .is_pipe = true,
+					     .compression = PERFDATA_COMPRESSED } };
+	const char *const tails[][2] = {
+		{ "printf '" MESSAGE "'", "48 bytes of text" },
+		{ "echo ok", "3 bytes of text" },
+		{ "yes | head -c 5000000", "5,000,000 bytes of text" },
+		{ "head -c 5000000 /dev/zero", "ends in 5,000,000 bytes that are no records" },
+		{ "printf 'text, then \\1\\2\\3\\4\\5\\6\\7\\0\\0'",
+		  "ends in 20 bytes that are no records" },
+	};
+
+	for (size_t form = 0; form < ARRAY_SIZE(forms); form++) {
+		write_plain(forms[form], 1500);
+		for (size_t i = 0; i < ARRAY_SIZE(tails); i++) {
+			run_shell("{ cat ksonde.data; %s; } >x", tails[i][0]);
+			expect_warning(_metadata, 1500, tails[i][1]);
+		}
+	}
+	/* The text completes a record that was cut. */
+	write_plain(forms[0], 1500);
+	run_shell("{ head -c -48 ksonde.data; printf '" MESSAGE "'; } >x");
+	expect_warning(_metadata, 1499, "ends in 96 bytes that are no records");
+}
+
+/* perf prints its first message before it writes its last records. */
+TEST(records_after_text_are_read_and_those_after_junk_are_not_dropped)
+{
+	struct ran ran;
+
+	write_plain((struct perf_file){ .is_pipe = true }, 100);
+	run_shell("{ head -c -960 ksonde.data; printf '" MESSAGE
+		  "'; tail -c 960 ksonde.data; } >x");
+	expect_warning(_metadata, 100, "48 bytes of text");
+	ran = run_shell(
+		"{ head -c -960 ksonde.data; head -c 9 /dev/zero; tail -c 960 ksonde.data; } |"
+		"ksonde report -");
+	ASSERT_STATUS(1, ran);
+	EXPECT_CONTAINS(ran.err, "is damaged at byte");
 }
 
 static void ignore_record(struct perfdata_consumer *consumer, const struct ksonde_record *record)

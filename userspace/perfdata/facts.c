@@ -253,6 +253,8 @@ bool facts_add_feature(struct perfdata_facts *facts, uint64_t feature, struct fi
 	case FEATURE_SAMPLE_TIME:
 		facts->first_time = field_u64(&fields);
 		facts->last_time = field_u64(&fields);
+		if (facts->last_time >= PERFDATA_OFF_CPU_TIME)
+			facts->last_time = facts->first_time;
 		break;
 	case FEATURE_DIR_FORMAT:
 		facts->is_directory = true;

@@ -51,6 +51,7 @@ struct perfdata_kernel_code {
 	uint64_t end;
 	char *name; /* a module's, as /proc/kallsyms spells it */
 	char *path; /* NULL for a function */
+	struct perfdata_build_id build_id; /* if its mapping told; see facts_build_id() */
 };
 
 struct perfdata_facts {
@@ -77,9 +78,11 @@ struct perfdata_facts {
 	struct perfdata_build_id kernel_build_id;
 	char *kernel_anchor; /* a symbol such as _text, or NULL... */
 	uint64_t kernel_anchor_address; /* ...and where it was */
+	uint64_t kernel_start, kernel_size; /* of its own code; 0 if not known */
 	VECTOR(struct perfdata_kernel_code) kernel_code;
 
 	/* What was skipped. */
+	uint64_t text_bytes; /* between and after the records */
 	uint64_t trace_bytes;
 	uint64_t branch_samples;
 	uint64_t foreign_copies; /* stack copies of a CPU that we cannot unwind */
@@ -109,6 +112,13 @@ static inline bool event_has_ring(const struct perfdata_event *event)
 {
 	return event->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	       event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+/* That of perf record --off-cpu. Its weights are nanoseconds. */
+static inline bool event_is_off_cpu(const struct perfdata_event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->name && !strcmp(event->name, PERFDATA_OFF_CPU_EVENT);
 }
 
 /* It only carries the records about tasks. */

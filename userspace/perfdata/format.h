@@ -56,6 +56,11 @@ enum perfdata_feature {
 #define PERFDATA_FORMAT_LOST (1 << 4)
 #define PERFDATA_BRANCH_COUNTERS (1 << 19)
 #define PERFDATA_BUILD_ID_BYTES 20
+#define PERFDATA_REGS_ABI_SIMD (1 << 2)
+
+#define PERFDATA_OFF_CPU_EVENT "offcpu-time"
+/* perf sums short waits, and writes the sums last, with made-up times from this one on. */
+#define PERFDATA_OFF_CPU_TIME (~0ULL << 32)
 
 /* Bits in the attribute's word of flags. */
 #define PERFDATA_FLAG_FREQUENCY (1ULL << 10)

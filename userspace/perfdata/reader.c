@@ -217,6 +217,7 @@ static struct error *read_file_form(struct reader *reader, uint64_t header_size)
 	/* perf writes the size last, so one that was killed leaves 0. */
 	if (!data.size || !is_inside(reader, data)) {
 		reader->stream->is_cut = true;
+		reader->stream->is_open_ended = true;
 		data.size = reader->size - data.offset;
 	} else {
 		error = read_features(reader, &header, data.offset + data.size);
@@ -264,6 +265,7 @@ static struct error *read_any_form(struct reader *reader, const struct recording
 	if (header_size != PERFDATA_PIPE_HEADER_SIZE)
 		return (is_file ? NULL : spool_pipe(reader, input)) ?:
 			       read_file_form(reader, header_size);
+	reader->stream->is_open_ended = true;
 	if (is_file)
 		went_well = stream_read_file(reader->stream, input->fd, header_size, reader->size);
 	else
@@ -279,6 +281,14 @@ static struct error *find_flaw(const struct reader *reader)
 
 	vector_for_each(event, &reader->facts->events)
 		samples += event->period ? event->samples : 0;
+	if (reader->stream->ends_in_junk)
+		return error_new(
+			EBADMSG,
+			"%s ends in %s bytes that are no records; using the %s samples before them; %s",
+			reader->name,
+			units_count(reader->size - reader->stream->damage_offset).text,
+			units_count(samples).text,
+			"let perf finish, and let nothing else write to its output");
 	if (reader->stream->is_cut)
 		return error_new(ENODATA, "%s is cut short; using its first %s samples; %s",
 				 reader->name, units_count(samples).text,

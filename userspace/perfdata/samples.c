@@ -20,12 +20,14 @@
 struct parsed {
 	const struct perfdata_event *event;
 	bool swapped;
+	bool has_ip;
 	unsigned int mode;
 	uint32_t pid, tid, cpu;
 	uint64_t ip, time, period, cgroup;
 	const uint8_t *counters, *chain, *branches, *registers, *stack;
 	uint64_t counter_count, chain_count, branch_count, stack_size;
 	uint64_t ring_top, abi;
+	struct fields raw;
 };
 
 void samples_release(struct samples *samples)
@@ -70,10 +72,27 @@ static void parse_branches(struct fields *fields, struct parsed *parsed)
 		field_array(fields, parsed->branch_count, 8);
 }
 
+/* The number and the words of each vector register, the same of the predicates, and then all. */
+static void skip_simd_registers(struct fields *fields)
+{
+	struct fields sizes = field_part(fields, 32);
+
+	for (int kind = 0; kind < 2; kind++) {
+		uint64_t count = field_u64(&sizes), words = field_u64(&sizes);
+
+		field_array(fields, count, 8 * MIN(words, UINT16_MAX));
+	}
+}
+
 static const uint8_t *parse_registers(struct fields *fields, uint64_t mask, uint64_t *abi)
 {
+	const uint8_t *registers;
+
 	*abi = field_u64(fields);
-	return *abi ? field_array(fields, __builtin_popcountll(mask), 8) : NULL;
+	registers = *abi ? field_array(fields, __builtin_popcountll(mask), 8) : NULL;
+	if (*abi & PERFDATA_REGS_ABI_SIMD)
+		skip_simd_registers(fields);
+	return registers;
 }
 
 static void parse_stack(struct fields *fields, struct parsed *parsed)
@@ -103,7 +122,8 @@ static bool parse(struct fields fields, struct parsed *parsed)
 	uint64_t type = event->sample_type;
 
 	word_if(&fields, type & PERF_SAMPLE_IDENTIFIER);
-	parsed->ip = word_if(&fields, type & PERF_SAMPLE_IP);
+	parsed->has_ip = type & PERF_SAMPLE_IP;
+	parsed->ip = word_if(&fields, parsed->has_ip);
 	parsed->pid = type & PERF_SAMPLE_TID ? field_u32(&fields) : UINT32_MAX;
 	parsed->tid = type & PERF_SAMPLE_TID ? field_u32(&fields) : UINT32_MAX;
 	parsed->time = word_if(&fields, type & PERF_SAMPLE_TIME);
@@ -124,7 +144,7 @@ static bool parse(struct fields fields, struct parsed *parsed)
 		parsed->chain = field_array(&fields, parsed->chain_count, 8);
 	}
 	if (type & PERF_SAMPLE_RAW)
-		field_skip(&fields, field_u32(&fields));
+		parsed->raw = field_part(&fields, field_u32(&fields));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		parse_branches(&fields, parsed);
 	if (type & PERF_SAMPLE_REGS_USER)
@@ -134,6 +154,30 @@ static bool parse(struct fields fields, struct parsed *parsed)
 	if (type & PERF_SAMPLE_CGROUP)
 		parse_cgroup(&fields, parsed);
 	return !fields.cursor.overrun;
+}
+
+/*
+ * A newer perf has a wait's thread, length, stack and cgroup in the raw data. The sample's own
+ * fields are then zeros, or those of the thread that left the CPU to this one.
+ */
+static bool parse_wait(const struct tasks *tasks, struct parsed *parsed)
+{
+	struct fields *raw = &parsed->raw;
+	uint64_t ids = field_u64(raw);
+	uint32_t high = ids >> 32, low = ids;
+	/* perf's sums have the pid in the low half, and its BPF program's samples in the high. */
+	bool pid_is_low = tasks_knows(tasks, low, high) ||
+			  (parsed->time >= PERFDATA_OFF_CPU_TIME && !tasks_knows(tasks, high, low));
+
+	parsed->pid = pid_is_low ? low : high;
+	parsed->tid = pid_is_low ? high : low;
+	parsed->period = field_u64(raw);
+	parsed->chain_count = field_u64(raw);
+	parsed->chain = field_array(raw, parsed->chain_count, 8);
+	parsed->cgroup = field_u64(raw);
+	parsed->mode = PERF_RECORD_MISC_USER;
+	parsed->has_ip = false;
+	return !raw->cursor.overrun;
 }
 
 /* Takes the addresses up to the next context's mark. All but the first are return addresses. */
@@ -193,7 +237,7 @@ static void judge_chain(const struct parsed *parsed, struct ksonde_sample *sampl
 /* For a sample whose chain lacks the address that was interrupted. */
 static void take_leaf(const struct parsed *parsed, struct ksonde_sample *sample)
 {
-	if (!(parsed->event->sample_type & PERF_SAMPLE_IP) || sample->kernel_frames)
+	if (!parsed->has_ip || sample->kernel_frames)
 		return;
 	if (parsed->mode == PERF_RECORD_MISC_KERNEL) {
 		memmove(sample->frames + 1, sample->frames,
@@ -256,7 +300,7 @@ static void take_registers(const struct parsed *parsed, uint16_t machine, struct
 static bool take_copy(struct samples *samples, const struct parsed *parsed,
 		      struct ksonde_sample *sample, struct ksonde_copy *copy)
 {
-	bool is_64_bit = parsed->abi == PERF_SAMPLE_REGS_ABI_64;
+	bool is_64_bit = parsed->abi & PERF_SAMPLE_REGS_ABI_64;
 
 	if (!samples->machine) {
 		samples->facts->foreign_copies++;
@@ -348,6 +392,12 @@ bool samples_add(struct samples *samples, const struct perfdata_record *record)
 	}
 	if (!parse(record->body, &parsed))
 		return false;
+	if (event_is_off_cpu(event) && event->sample_type & PERF_SAMPLE_RAW &&
+	    !parse_wait(samples->tasks, &parsed))
+		return false;
+	if (parsed.time >= PERFDATA_OFF_CPU_TIME)
+		parsed.time = samples->latest_time;
+	samples->latest_time = MAX(samples->latest_time, parsed.time);
 	task = tasks_find(samples->tasks, parsed.pid, parsed.tid);
 	sample = start_record(samples, &parsed, task);
 	take_chain(&parsed, sample);

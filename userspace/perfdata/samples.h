@@ -13,6 +13,7 @@ struct samples {
 
 	uint16_t machine;
 	uint32_t losses; /* records of them */
+	uint64_t latest_time;
 	struct idmap counts; /* a counter's last value, plus one */
 	struct ksonde_sample *record;
 };

@@ -6,16 +6,20 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "perfdata/junk.h"
 #include "perfdata/layout.h"
 
 /* Each size tells where the next record is, so without a guess every header is a stall. */
 #define PREFETCH_RECORDS 8
 
+/* Returns whether to go on: damage that no record follows is only junk after the stream. */
 static bool damaged(struct stream *stream, const struct block *block, size_t at, const char *what)
 {
 	stream->damage = what;
 	stream->damage_offset = block->offset + (block->is_unpacked ? 0 : at);
-	return false;
+	stream->ends_in_junk = stream->is_open_ended && !block->is_unpacked &&
+			       stream->damage_offset >= stream->record_start;
+	return stream->ends_in_junk;
 }
 
 static bool deliver(void *context, const struct perfdata_record *record, const struct block *block,
@@ -158,12 +162,52 @@ static bool take_own_record(struct stream *stream, struct position *position,
 	}
 }
 
-static void skip_payload(struct position *position)
+static void skip_payload(struct stream *stream, struct position *position)
 {
 	size_t skipped = MIN(position->to_skip, position->block->size - position->at);
 
 	position->at += skipped;
 	position->to_skip -= skipped;
+	if (position == &stream->raw)
+		stream->record_end += skipped;
+}
+
+/* Passes over a byte of text, such as perf's own messages, or else finds damage. */
+static bool take_stray_byte(struct stream *stream, struct position *position)
+{
+	const struct block *block = position->block;
+	size_t at = position->at;
+
+	if (stream->is_open_ended && !block->is_unpacked && junk_is_text(block->bytes + at, 1)) {
+		position->at++;
+		return true;
+	}
+	if (!damaged(stream, block, at, "no record starts there"))
+		return false;
+	stream->damage_offset = stream->record_end;
+	return true;
+}
+
+static bool skip_junk(struct stream *stream, struct position *position)
+{
+	const struct block *block = position->block;
+
+	for (; block->size - position->at >= PERFDATA_RECORD_HEADER_SIZE; position->at++) {
+		struct perfdata_record record = record_from(block->bytes + position->at,
+							    block->size - position->at,
+							    stream->facts->swapped);
+
+		if (junk_ends_at(&record))
+			return false;
+	}
+	return true;
+}
+
+static void note_record(struct stream *stream, uint64_t start, size_t size)
+{
+	stream->facts->text_bytes += start - stream->record_end;
+	stream->record_start = start;
+	stream->record_end = start + size;
 }
 
 /* Takes the whole records that the block has gained. */
@@ -171,25 +215,32 @@ static bool scan(struct stream *stream, struct position *position)
 {
 	struct block *block = position->block;
 
-	skip_payload(position);
+	skip_payload(stream, position);
 	while (block->size - position->at >= PERFDATA_RECORD_HEADER_SIZE) {
 		size_t at = position->at, left = block->size - at;
 		struct perfdata_record record =
 			record_from(block->bytes + at, left, stream->facts->swapped);
 		uint64_t time;
 
+		if (stream->ends_in_junk)
+			return skip_junk(stream, position);
 		if (record.size < PERFDATA_RECORD_HEADER_SIZE || !record.type ||
-		    record.type > UINT8_MAX)
-			return damaged(stream, block, at, "no record starts there");
+		    record.type > UINT8_MAX) {
+			if (!take_stray_byte(stream, position))
+				return false;
+			continue;
+		}
 		if (record.size > left)
 			break;
+		if (position == &stream->raw)
+			note_record(stream, block->offset + at, record.size);
 		position->at += record.size;
 		__builtin_prefetch(block->bytes +
 				   MIN(at + PREFETCH_RECORDS * record.size, block->size));
 		if (record.type >= PERFDATA_ATTR) {
 			if (!take_own_record(stream, position, record, at))
 				return false;
-			skip_payload(position);
+			skip_payload(stream, position);
 			continue;
 		}
 		time = record_time(stream->facts, &record);
@@ -206,8 +257,22 @@ static bool is_within_record(const struct position *position)
 	return position->to_skip || (position->block && position->at < position->block->size);
 }
 
+/* The last bytes of a text are too few for scan(). A single one may as well start a record. */
+static void take_last_text(struct stream *stream)
+{
+	struct position *raw = &stream->raw;
+	size_t left = raw->block ? raw->block->size - raw->at : 0;
+
+	if (!stream->is_open_ended || stream->ends_in_junk || left < 2 ||
+	    !junk_is_text(raw->block->bytes + raw->at, left))
+		return;
+	raw->at += left;
+	stream->last_text_size = raw->block->offset + raw->at - stream->record_end;
+}
+
 static void end_input(struct stream *stream)
 {
+	take_last_text(stream);
 	stream->is_cut |= is_within_record(&stream->raw) || is_within_record(&stream->unpacked);
 	forget_position(stream, &stream->raw);
 	forget_position(stream, &stream->unpacked);
@@ -218,6 +283,7 @@ bool stream_read_file(struct stream *stream, int fd, uint64_t start, uint64_t en
 {
 	struct position *raw = &stream->raw;
 
+	stream->record_end = start;
 	for (uint64_t mapped_end = start; mapped_end < end;) {
 		struct block *block = block_map(&stream->blocks, fd, start, end);
 
@@ -241,6 +307,7 @@ bool stream_read_file(struct stream *stream, int fd, uint64_t start, uint64_t en
 bool stream_read_pipe(struct stream *stream, int fd, uint64_t *offset)
 {
 	make_room(stream, &stream->raw)->offset = *offset;
+	stream->record_end = *offset;
 	for (;;) {
 		struct block *block = make_room(stream, &stream->raw);
 		ssize_t got = read(fd, block->bytes + block->size, HEAP_BLOCK_SIZE - block->size);
@@ -264,5 +331,10 @@ bool stream_read_pipe(struct stream *stream, int fd, uint64_t *offset)
 
 bool stream_finish(struct stream *stream)
 {
-	return order_finish(&stream->order);
+	bool went_well = order_finish(&stream->order);
+
+	/* Only now is it known whether the last record was sound, or where the junk starts. */
+	if (!stream->ends_in_junk)
+		stream->facts->text_bytes += stream->last_text_size;
+	return went_well;
 }

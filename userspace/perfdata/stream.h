@@ -22,12 +22,16 @@ struct stream {
 	struct tasks tasks;
 	struct samples samples;
 	bool ignores_rounds; /* as those of one file say nothing about its siblings */
+	bool is_open_ended; /* nothing says where the records end, so other bytes may follow */
+	uint64_t record_start, record_end; /* in the file, of the latest that was not packed */
+	uint64_t last_text_size; /* of the text after that */
 	struct position raw;
 	struct position unpacked;
 	ZSTD_DCtx *decompressor;
 
 	/* How the reading ended. */
 	bool is_cut;
+	bool ends_in_junk; /* from @damage_offset on */
 	int failure; /* an errno */
 	const char *damage; /* what is wrong, or NULL... */
 	uint64_t damage_offset; /* ...and where */

@@ -133,6 +133,13 @@ struct task *tasks_look_up(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return task;
 }
 
+bool tasks_knows(const struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	const struct task *task = find_task(tasks, tid);
+
+	return task && task->process->pid == pid;
+}
+
 static bool on_comm(struct tasks *tasks, struct perfdata_record *record)
 {
 	uint32_t pid = field_u32(&record->body), tid = field_u32(&record->body);
@@ -202,14 +209,24 @@ static char *module_name(const char *path)
 	return name;
 }
 
-static void map_in_kernel(struct perfdata_facts *facts, const struct mapping *mapping)
+/* Addresses that were named before may now be other code's. */
+static void note_kernel_change(struct tasks *tasks)
 {
+	journal(tasks,
+		&(struct ksonde_record){ sizeof(struct ksonde_record), KSONDE_RECORD_MODULE });
+}
+
+static void map_in_kernel(struct tasks *tasks, const struct mapping *mapping)
+{
+	struct perfdata_facts *facts = tasks->facts;
 	const char *path = mapping->file.path;
 
 	if (starts_with(path, KERNEL_NAME)) {
 		free(facts->kernel_anchor);
 		facts->kernel_anchor = xstrdup(path + strlen(KERNEL_NAME));
 		facts->kernel_anchor_address = mapping->offset;
+		facts->kernel_start = mapping->start;
+		facts->kernel_size = mapping->size;
 		if (mapping->file.build_id.size)
 			facts->kernel_build_id = mapping->file.build_id;
 	} else if (*path == '/' || *path == '[') {
@@ -218,7 +235,9 @@ static void map_in_kernel(struct perfdata_facts *facts, const struct mapping *ma
 			.end = mapping->start + mapping->size,
 			.name = module_name(path),
 			.path = xstrdup(path),
+			.build_id = mapping->file.build_id,
 		};
+		note_kernel_change(tasks);
 	}
 }
 
@@ -310,7 +329,7 @@ static bool on_mapping(struct tasks *tasks, struct perfdata_record *record)
 	if (body->cursor.overrun)
 		return false;
 	if (mode == PERF_RECORD_MISC_KERNEL)
-		map_in_kernel(tasks->facts, &mapping);
+		map_in_kernel(tasks, &mapping);
 	else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER &&
 		 !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
 		map_in_process(tasks, &mapping);
@@ -324,9 +343,13 @@ static bool on_kernel_symbol(struct tasks *tasks, struct fields *body)
 	uint16_t flags = (field_skip(body, 2), field_u16(body));
 	const char *name = cursor_string(&body->cursor);
 
+	vector_for_each(code, &tasks->facts->kernel_code)
+		if (!code->path && code->start == start)
+			code->end = start;
 	if (!(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
 		*vector_add(&tasks->facts->kernel_code) =
 			(struct perfdata_kernel_code){ start, start + size, xstrdup(name) };
+	note_kernel_change(tasks);
 	return !body->cursor.overrun;
 }
 

@@ -43,6 +43,7 @@ struct tasks {
 
 void tasks_release(struct tasks *tasks);
 
+bool tasks_knows(const struct tasks *tasks, uint32_t pid, uint32_t tid);
 /* Makes up a thread that no record has told of. */
 struct task *tasks_look_up(struct tasks *tasks, uint32_t pid, uint32_t tid);
 

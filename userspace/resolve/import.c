@@ -93,6 +93,13 @@ static void begin(struct import *import, uint64_t time)
 	import->sink->run(import->sink, &run);
 }
 
+static const char *unit_of(const struct perfdata_event *event, const struct source_request *request)
+{
+	if (event_is_off_cpu(event))
+		return "ns";
+	return event->type == PERF_TYPE_TRACEPOINT ? "hits" : generic_unit(request);
+}
+
 static void give_event(struct import *import, size_t index)
 {
 	const struct perfdata_event *event = &import->facts.events.items[index];
@@ -105,7 +112,7 @@ static void give_event(struct import *import, size_t index)
 		.name = event->name		       ?:
 				generic_name(&request) ?:
 							 made_up,
-		.unit = event->type == PERF_TYPE_TRACEPOINT ? "hits" : generic_unit(&request),
+		.unit = unit_of(event, &request),
 		.frequency = by_frequency ? event->period : 0,
 		.period = by_frequency ? 0 : event->period,
 		.rides_along = !event->period && event->read_format & PERF_FORMAT_GROUP,
@@ -213,6 +220,8 @@ static void give_notices(struct import *import)
 
 		import->sink->notice(import->sink, text);
 	}
+	tell_count(import, facts->text_bytes,
+		   "bytes of text were skipped; keep perf's standard error out of its output");
 	tell_count(
 		import, facts->trace_bytes,
 		"bytes of processor trace were skipped; perf inject --itrace turns them into samples");

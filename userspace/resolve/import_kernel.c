@@ -10,6 +10,7 @@
 #include "base/system.h"
 
 #define NO_MODULE 1
+#define MOST_CODE_SIZE (256 << 20)
 #define RUNNING_SYMBOLS "/proc/kallsyms"
 
 /* Whether a file of ELF notes has this build ID. */
@@ -92,7 +93,9 @@ static void seek_symbols(struct import_kernel *kernel)
 static uint64_t running_start(const struct import_kernel *kernel,
 			      const struct perfdata_kernel_code *module)
 {
-	struct perfdata_build_id id = facts_build_id(kernel->facts, module->path);
+	struct perfdata_build_id id = module->build_id.size ?
+					      module->build_id :
+					      facts_build_id(kernel->facts, module->path);
 	AUTO_FREE char *notes = xasprintf("/sys/module/%s/notes/.note.gnu.build-id", module->name);
 	AUTO_FREE char *start = NULL;
 
@@ -133,6 +136,17 @@ static const struct perfdata_kernel_code *find_code(const struct perfdata_facts 
 	return NULL;
 }
 
+/* Code without a name is called by its offset in the kernel or module, which every boot shares. */
+static uint64_t unnamed_start(const struct perfdata_facts *facts,
+			      const struct perfdata_kernel_code *module, uint64_t address)
+{
+	uint64_t start = module ? module->start : facts->kernel_start;
+	uint64_t size = module ? module->end - start : facts->kernel_size;
+
+	/* Where perf does not know an end, it gives that of all memory. */
+	return size <= MOST_CODE_SIZE && address - start < size ? address - start : address;
+}
+
 static enum unnamed_cause find(struct kernel_source *source, uint64_t address,
 			       struct kernel_symbol *symbol)
 {
@@ -149,7 +163,8 @@ static enum unnamed_cause find(struct kernel_source *source, uint64_t address,
 	}
 	if (!kernel->was_sought)
 		seek_symbols(kernel);
-	*symbol = (struct kernel_symbol){ address, "", code ? code->name : "" };
+	*symbol = (struct kernel_symbol){ unnamed_start(kernel->facts, code, address), "",
+					  code ? code->name : "" };
 	if (!kernel->symbols || (code && module_start(kernel, code) == NO_MODULE))
 		return UNNAMED_OTHER_KERNEL;
 	shift = code ? module_start(kernel, code) - code->start : kernel->shift;
