@@ -103,8 +103,8 @@ $(OBJ)/%.o: %.c $(OBJ)/libraries-found
 	$(Q)$(COMPILE) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler's dependency files do not list what .incbin reads.
-$(OBJ)/userspace/export/svg.o: $(wildcard userspace/export/flame.*)
-$(OBJ)/userspace/export/html.o: $(wildcard userspace/export/page*)
+$(OBJ)/userspace/export/svg.o: $(wildcard userspace/export/flame.*) userspace/export/shared.js
+$(OBJ)/userspace/export/html.o: $(wildcard userspace/export/page*) userspace/export/shared.js
 
 $(TOOL_ARCHIVE): $(filter-out $(CLI_OBJECTS),$(TOOL_OBJECTS))
 $(OBJ)/%.a: $(OBJ)/members

@@ -227,4 +227,25 @@ TEST(threads_of_two_hosts_stay_apart_and_those_of_one_join)
 	EXPECT_EQ(10000100, json_integer_at(json, "threads/processName=app on south/pid"));
 }
 
+/* The viewer's pattern for a library takes no ")" within its name. */
+TEST(firefox_gets_library_names_that_it_can_group)
+{
+	struct synthetic recording = synthetic_start("ksonde.data");
+	uint32_t node;
+
+	recording.sink->object(recording.sink,
+			       &(struct sink_object){ .path = "/libc.so.6 (deleted)" });
+	recording.sink->object(recording.sink, &(struct sink_object){ .path = "/app (1)" });
+	node = synthetic_node(&recording, 0,
+			      synthetic_frame(&recording, SYNTHETIC_UNKNOWN + 2, "main"));
+	node = synthetic_node(&recording, node,
+			      synthetic_frame(&recording, SYNTHETIC_UNKNOWN + 1, "read"));
+	synthetic_sample_at(&recording, node, 1);
+	synthetic_finish(&recording);
+	EXPECT_STREQ("read (in libc.so.6);main (in app [1]);",
+		     gecko_stack(json_find(json_parse(run_shell("ksonde export -f firefox").out),
+					   "threads/0"),
+				 0));
+}
+
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The page of export -f html, in Chromium. Starting that takes seconds, so there are few cases. */
 #include "lib/browser.h"
+#include "lib/json_path.h"
 #include "lib/run.h"
 #include "lib/synthetic.h"
 
@@ -63,7 +64,7 @@ static char *colour_at(struct browser *browser, const char *canvas, double x, in
 
 static void check_facts_and_sorting(struct __test_metadata *_metadata, struct browser *browser)
 {
-	EXPECT_TEXT("app --work", "#title");
+	EXPECT_TEXT("app", "#title");
 	EXPECT_TEXT("1.00 s|1,000|250 (20.0%)|20.0%", "#figures dd");
 	EXPECT_TEXT("250 samples were lost", "#notices li");
 	EXPECT_TEXT("app100|worker101", ".lane button");
@@ -91,8 +92,8 @@ static void check_selecting(struct __test_metadata *_metadata, struct browser *b
 	EXPECT_TEXT("parse", "#selected");
 	/* Its recursion counts once. */
 	EXPECT_TEXT("200 ms 20.0%|300 ms 30.0%|parse|app", CHOSEN_ROW);
-	EXPECT_TEXT("300 ms 30.0%|main|100 ms 10.0%|parse", "#callers td");
-	EXPECT_TEXT("100 ms 10.0%|parse|100 ms 10.0%|memcpy", "#callees td");
+	EXPECT_TEXT("300 ms 30.0%|main", "#callers td");
+	EXPECT_TEXT("100 ms 10.0%|memcpy", "#callees td");
 	EXPECT_TEXT("|3|three|200 ms 20.0%|4|if (a < b)||5|five", "#lines td");
 	/* It was zoomed to the whole width, and is marked while it ran. */
 	EXPECT_STREQ(accent, colour_at(browser, FLAMES, 0.95, DEPTH(3)));
@@ -226,7 +227,7 @@ TEST(hostile_names_waits_and_empty_runs_are_shown_as_they_are)
 	struct synthetic empty = synthetic_start("empty.data");
 
 	write_hostile();
-	export_and_open(_metadata, browser, "");
+	export_and_open(_metadata, browser, "--unredacted");
 	browser_click_at(browser, FLAMES, 0.5, DEPTH(2));
 	EXPECT_TEXT(HOSTILE_SHOWN "|" HOSTILE_SHOWN "|" HOSTILE_SHOWN "|" HOSTILE_SHOWN
 				  "|" HOSTILE_SHOWN,
@@ -237,7 +238,10 @@ TEST(hostile_names_waits_and_empty_runs_are_shown_as_they_are)
 				   "`${document.images.length} ${document.scripts.length}`"));
 
 	write_wait();
+	export_and_open(_metadata, browser, "");
+	EXPECT_TEXT("This shows only cpu-clock; the recording also has off-cpu", "#notices li");
 	export_and_open(_metadata, browser, "--wall");
+	EXPECT_TEXT("", "#notices li");
 	browser_drag(browser, LANE, 0.4, 0.7);
 	EXPECT_TEXT("300 ms 100.0%|300 ms 100.0%|[sleeping]|[scheduler]",
 		    "#function-rows tr:first-child td");
@@ -247,6 +251,106 @@ TEST(hostile_names_waits_and_empty_runs_are_shown_as_they_are)
 	browser_click_at(browser, FLAMES, 0.5, DEPTH(0));
 	browser_type(browser, "i");
 	EXPECT_TEXT("No samples", "#function-rows td");
+	browser_stop(browser);
+}
+
+/* As "name weight|name weight". */
+static char *reported_relatives(const char *function, const char *list)
+{
+	yajl_val json = json_parse(
+		run_shell("ksonde report --json --weight samples --view callers --function %s",
+			  function)
+			.out);
+	char *text = "";
+
+	for (size_t i = 0; i < json_length_at(json, "%s", list); i++)
+		text = xasprintf("%s%s%s %ld", text, i ? "|" : "",
+				 json_string_at(json, "%s/%zu/name", list, i),
+				 json_integer_at(json, "%s/%zu/weight", list, i));
+	return text;
+}
+
+static void check_recursion(struct __test_metadata *_metadata, struct browser *browser)
+{
+	static const char *const functions[] = { "main", "eval", "apply", "alloc" };
+	static const char *const lists[] = { "callers", "callees" };
+	struct synthetic recording = synthetic_start("ksonde.data");
+
+	repeat(&recording, 1, "main eval");
+	repeat(&recording, 2, "main eval eval eval alloc");
+	repeat(&recording, 4, "main eval apply eval apply");
+	repeat(&recording, 8, "main eval apply eval alloc");
+	repeat(&recording, 16, "main apply eval apply alloc eval");
+	recording.next.flags |= SINK_SAMPLE_GUESSED;
+	repeat(&recording, 32, "main eval alloc");
+	synthetic_finish(&recording);
+	export_and_open(_metadata, browser, "--weight samples");
+	EXPECT_TEXT("stacks guessed50.8%", "#figures .bad");
+	EXPECT_STREQ("alloc 42|apply 4", reported_relatives("eval", "callees"));
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		browser_type(browser, xasprintf("/%s", functions[i]));
+		browser_press(browser, "Enter");
+		EXPECT_TEXT(functions[i], "#selected");
+		for (size_t list = 0; list < ARRAY_SIZE(lists); list++) {
+			char *shown = browser_value(
+				browser,
+				"[...document.querySelectorAll('#%s .name')].map(cell => "
+				"`${cell.title} ${parseInt(cell.previousSibling.textContent)}`).join('|')",
+				lists[list]);
+
+			EXPECT_STREQ(reported_relatives(functions[i], lists[list]), shown);
+		}
+		browser_press(browser, "Escape");
+	}
+}
+
+/* Of 100,000: 500 in one wide frame "needle", and 700 in as many that are too narrow to draw. */
+static void write_haystack(void)
+{
+	struct synthetic recording = synthetic_start("ksonde.data");
+
+	synthetic_sample(&recording, "main compute", 68800);
+	synthetic_sample(&recording, "main [preempted]", 20000);
+	synthetic_sample(&recording, "main operator()", 4000);
+	synthetic_sample(&recording, "main operator+", 6000);
+	synthetic_sample(&recording, "main needle needle", 500);
+	for (int i = 0; i < 700; i++)
+		synthetic_sample(&recording, xasprintf("main straw%d needle leaf", i), 1);
+	synthetic_finish(&recording);
+}
+
+static void check_searches(struct __test_metadata *_metadata, struct browser *browser,
+			   const char *status)
+{
+	static const char *const cases[][2] = {
+		{ "[preempted]", "20.0% matches" },
+		{ "[sleeping]", "0.0% matches" },
+		{ "[sleeping]|[preempted]", "20.0% matches" },
+		{ "operator()", "4.0% matches" },
+		{ "needle", "1.2% matches" },
+		{ "^straw[0-9]+$", "0.7% matches" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		browser_type(browser, xasprintf("/%s", cases[i][0]));
+		EXPECT_TEXT(cases[i][1], status);
+		browser_press(browser, "Escape");
+	}
+}
+
+TEST(relatives_and_searches_give_the_true_shares)
+{
+	struct browser *browser = browser_start();
+
+	check_recursion(_metadata, browser);
+	write_haystack();
+	export_and_open(_metadata, browser, "");
+	check_searches(_metadata, browser, "#matches");
+	ASSERT_STATUS(0, run_shell("ksonde export -o flame.svg"));
+	browser_open(browser, scratch_path("flame.svg"));
+	check_searches(_metadata, browser, "#header > text:last-child");
+	browser_type(browser, "/[preempted]");
+	EXPECT_TEXT("[preempted]", ".match text");
 	browser_stop(browser);
 }
 

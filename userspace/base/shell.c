@@ -44,3 +44,20 @@ char *shell_join(char *const *words)
 	append(&text, "", 1);
 	return text.items;
 }
+
+char *shell_first_word(const char *line)
+{
+	growing_text text = {};
+	bool is_quoted = false;
+
+	for (; *line && (is_quoted || *line != ' '); line++) {
+		if (*line == '\'')
+			is_quoted = !is_quoted;
+		else if (*line == '\\' && !is_quoted && line[1])
+			append(&text, ++line, 1);
+		else
+			append(&text, line, 1);
+	}
+	append(&text, "", 1);
+	return text.items;
+}

@@ -7,5 +7,7 @@
 char *shell_quote(const char *word);
 /* The NULL-terminated @words, each quoted, with spaces between them. */
 char *shell_join(char *const *words);
+/* The first word of a line that shell_join() made, without its quotes. */
+char *shell_first_word(const char *line);
 
 #endif

@@ -7,10 +7,16 @@
 
 #include "cli/cli.h"
 #include "cli/reading.h"
+#include "export/redact.h"
 
 #define FORMAT_NAMES "html, svg, folded, pprof, firefox, trace or perf-script"
 /* The width of the facts that the page shows. */
 #define FACTS_COLUMNS 100
+
+enum {
+	OPTION_TITLE = 0x100,
+	OPTION_UNREDACTED,
+};
 
 struct format {
 	const char *name;
@@ -21,12 +27,20 @@ struct format {
 	bool keeps_samples;
 	bool all_events;
 	bool binary;
+	bool untitled;
 };
 
 struct export_options {
 	struct reading reading;
 	const struct format *format;
+	const char *title;
+	bool unredacted;
 };
+
+static const struct export_options *options_of(const struct reading *reading)
+{
+	return container_of(reading, struct export_options, reading);
+}
 
 static void write_html(const struct reading *reading, const struct page *page,
 		       const struct selection *selection)
@@ -36,6 +50,7 @@ static void write_html(const struct reading *reading, const struct page *page,
 	size_t size;
 	const struct page info = { open_memstream(&facts, &size), FACTS_COLUMNS };
 
+	sources.only_code = true;
 	info_text(&info, selection->profile);
 	fclose(info.file);
 	export_html(page->file, selection, &sources, facts);
@@ -44,7 +59,9 @@ static void write_html(const struct reading *reading, const struct page *page,
 static void write_trace(const struct reading *reading, const struct page *page,
 			const struct selection *selection)
 {
-	if (!export_trace(page->file, selection) && selection->samples)
+	bool redacts = !options_of(reading)->unredacted;
+
+	if (!export_trace(page->file, selection, redacts) && selection->samples)
 		cli_notice("a trace shows calls, waits and probe hits, and there are none; %s",
 			   "record with --off-cpu or a return probe, or export with -f firefox");
 }
@@ -52,7 +69,7 @@ static void write_trace(const struct reading *reading, const struct page *page,
 static const struct format formats[] = {
 	{ "html", { ".htm" }, .write = write_html, .keeps_samples = true },
 	{ "svg", .export = export_svg },
-	{ "folded", .export = export_folded },
+	{ "folded", .export = export_folded, .untitled = true },
 	{ "pprof", { ".pb.gz", ".pprof.gz" }, export_pprof, .keeps_samples = true, .binary = true },
 	{ "firefox", { ".firefox.json" }, export_firefox, .keeps_samples = true },
 	{ "trace",
@@ -60,7 +77,8 @@ static const struct format formats[] = {
 	  .write = write_trace,
 	  .keeps_samples = true,
 	  .all_events = true },
-	{ "perf-script", .export = export_perf_script, .keeps_samples = true, .all_events = true },
+	{ "perf-script", .export = export_perf_script, .keeps_samples = true, .all_events = true,
+	  .untitled = true },
 };
 
 static const struct format *format_named(const char *name)
@@ -103,6 +121,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'f':
 		options->format = format_named(argument);
 		return 0;
+	case OPTION_TITLE:
+		options->title = argument;
+		return 0;
+	case OPTION_UNREDACTED:
+		options->unredacted = true;
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -111,6 +135,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option export_options[] = {
 	{ .doc = "What to write:", .group = 1 },
 	{ "format", 'f', "FORMAT", 0, FORMAT_NAMES " (default: the ending of the -o file)" },
+	{ "title", OPTION_TITLE, "TEXT", 0, "Name the profile (default: the program's name)" },
+	{ "unredacted", OPTION_UNREDACTED, NULL, 0,
+	  "Keep the command line and the kernel's addresses, which are unsafe to share" },
 	{},
 };
 
@@ -132,7 +159,7 @@ static const struct argp export_argp = {
 static void write_export(const struct reading *reading, const struct page *page,
 			 const struct selection *selection)
 {
-	const struct format *format = container_of(reading, struct export_options, reading)->format;
+	const struct format *format = options_of(reading)->format;
 
 	if (format->write)
 		format->write(reading, page, selection);
@@ -148,6 +175,9 @@ static struct error *export(const struct reading *reading)
 
 	if (error)
 		return error;
+	if (!options_of(reading)->unredacted)
+		redact_profile(profile);
+	selection.title = options_of(reading)->title;
 	selection_sort_picks(&selection);
 	return reading_write(reading, &selection, write_export);
 }
@@ -163,6 +193,10 @@ int verb_export(int argc, char **argv)
 	if (options.format->binary && !strcmp(reading->output ?: "-", "-") && isatty(STDOUT_FILENO))
 		cli_check_option("-f", error_new(EINVAL, "%s is not for a terminal; add -o FILE",
 						 options.format->name));
+	if (options.title && options.format->untitled)
+		cli_check_option("--title",
+				 error_new(EINVAL, "%s has no place for one; leave it out",
+					   options.format->name));
 	reading->keeps_samples = options.format->keeps_samples;
 	reading->selection.all_events = options.format->all_events;
 	error = export(reading);

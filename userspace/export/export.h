@@ -28,7 +28,10 @@ void export_html(FILE *file, const struct selection *selection, struct sources *
 void export_pprof(FILE *file, const struct selection *selection);
 /* The Gecko format, for the Firefox Profiler. */
 void export_firefox(FILE *file, const struct selection *selection);
-/* Chrome's trace events, for Perfetto: calls, waits and probe hits. Returns how many. */
-size_t export_trace(FILE *file, const struct selection *selection);
+/*
+ * Chrome's trace events, for Perfetto: calls, waits and probe hits. Returns how many.
+ * If it @redacts, it leaves out the pointers that kernel functions returned.
+ */
+size_t export_trace(FILE *file, const struct selection *selection, bool redacts);
 
 #endif

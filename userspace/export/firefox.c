@@ -6,8 +6,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "export/file_text.h"
 #include "export/spans.h"
 #include "export/tracks.h"
+#include "perfdata/format.h"
 #include "profile/calltree.h"
 
 #define GECKO_VERSION 24
@@ -217,21 +219,26 @@ static void put_stacks(const struct writer *writer)
 	close_table(json);
 }
 
-/* The viewer finds a frame's library by a pattern that stops at a newline. */
+/* The viewer finds a frame's library by a pattern that stops at a newline or a ")". */
+static char *location_text(const struct profile *profile, uint32_t function)
+{
+	AUTO_FREE char *name = text_safe(profile->functions.items[function].name);
+	AUTO_FREE char *file = file_text(profile_file_of(profile, function)->name);
+
+	for (char *at = file; (at = strpbrk(at, "()"));)
+		*at = *at == '(' ? '[' : ']';
+	return xasprintf("%s (in %s)", name, file);
+}
+
 static void put_strings(const struct writer *writer)
 {
-	const struct profile *profile = writer->profile;
-
 	json_array(writer->json, "stringTable");
 	vector_for_each(function, &writer->tables.frames) {
 		AUTO_FREE char *name = *function == TRUNCATION ?
 					       xstrdup(TRUNCATED_NAME) :
-					       xasprintf("%s (in %s)",
-							 profile->functions.items[*function].name,
-							 profile_file_of(profile, *function)->name);
-		AUTO_FREE char *safe = text_safe(name);
+					       location_text(writer->profile, *function);
 
-		json_string(writer->json, NULL, safe);
+		json_string(writer->json, NULL, name);
 	}
 	vector_for_each(name, &writer->tables.marker_names)
 		json_string(writer->json, NULL, *name);
@@ -317,6 +324,8 @@ static void choose_interval(struct writer *writer)
 		return;
 	}
 	writer->interval = MAX(selection->weight / MAX(selection->samples, 1), 1);
+	/* perf's waits have a length and no span. */
+	writer->by_duration = !strcmp(selection->event->setup.name, PERFDATA_OFF_CPU_EVENT);
 	vector_for_each(pick, &selection->picks)
 		writer->by_duration |= profile->samples.items[*pick].span != PROFILE_NONE;
 	if (writer->by_duration)

@@ -45,6 +45,7 @@
 	});
 	/** @type {Map<EventTarget | null, Frame>} */
 	const frameOf = new Map(frames.map((frame) => [frame.box, frame]));
+	const names = String(part("names").textContent).split("\n");
 	let zoomed = frames[0];
 
 	/**
@@ -118,39 +119,38 @@
 	}
 
 	/**
-	 * Names such as operator() are as likely to be pasted as patterns are to be typed.
-	 * @param {string} text
-	 * @returns {(name: string) => boolean}
+	 * The share of the stacks that have a wanted name, in frames too narrow to draw as well.
+	 * @param {boolean[]} wanted
 	 */
-	function matcher(text) {
-		/** @param {string} name */
-		const plain = (name) => name.toLowerCase().includes(text.toLowerCase());
+	function share(wanted) {
+		const next = numberReader(String(part("stacks").textContent));
+		const isUnder = new Uint8Array(1 + next());
+		let matched = 0, whole = 0;
 
-		try {
-			const pattern = new RegExp(text, "i");
+		for (let node = 1; node < isUnder.length; node++) {
+			const caller = node - next(), name = next();
 
-			return (name) => plain(name) || pattern.test(name);
-		} catch {
-			return plain;
+			isUnder[node] = isUnder[caller] | Number(wanted[name]);
 		}
+		for (let left = next(); left; left--) {
+			const comm = next(), mark = next(), node = next(), weight = next();
+
+			whole += weight;
+			if (wanted[comm] || wanted[mark] || isUnder[node])
+				matched += weight;
+		}
+		return formatPercent(matched, whole);
 	}
 
 	function search() {
-		const matches = matcher(input.value);
-		/** @type {Frame | null} */
-		let outermost = null;
-		let share = 0;
+		const text = input.value.trim();
+		// An empty name stands for a frame that a stack lacks.
+		const wanted = text ? searchNames(text, names).map((found, at) => found && names[at] !== "") : [];
+		const found = new Set(names.filter((_, at) => wanted[at]));
 
-		for (const frame of frames.slice(1)) {
-			const found = input.value !== "" && matches(frame.name);
-
-			frame.group.classList.toggle("match", found);
-			if (found && !(outermost && contains(outermost, frame))) {
-				outermost = frame;
-				share += frame.width;
-			}
-		}
-		status.textContent = input.value ? `${share.toFixed(1)}% matches` : HINT;
+		for (const frame of frames.slice(1))
+			frame.group.classList.toggle("match", found.has(frame.name));
+		status.textContent = text ? `${share(wanted)} matches` : HINT;
 	}
 
 	/** @param {Frame | undefined} frame */

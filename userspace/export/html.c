@@ -7,11 +7,13 @@
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "export/base64.h"
 #include "export/export.h"
 #include "export/html_data.h"
 
 EMBED_TEXT(page_body, "userspace/export/page.html");
 EMBED_TEXT(page_style, "userspace/export/page.css");
+EMBED_TEXT(page_shared, "userspace/export/shared.js");
 EMBED_TEXT(page_profile, "userspace/export/page_profile.js");
 EMBED_TEXT(page_parts, "userspace/export/page_parts.js");
 EMBED_TEXT(page_flame, "userspace/export/page_flame.js");
@@ -26,7 +28,7 @@ static const char head[] =
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	"script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>ksonde</title>\n";
 
-/* Beyond this share, truncated stacks are stressed. */
+/* Beyond this share, truncated and guessed stacks are stressed. */
 #define FEW_PERCENT 1
 
 static void put_figure(struct json *json, const char *name, const char *value, bool bad)
@@ -43,8 +45,7 @@ static void put_figure(struct json *json, const char *name, const char *value, b
 static void put_figures(struct json *json, const struct selection *selection)
 {
 	const struct profile_event *event = selection->event;
-	uint64_t walked = event->stacks.complete + event->stacks.truncated,
-		 lost = profile_lost(event);
+	uint64_t walked = stacks_walked(&event->stacks), lost = profile_lost(event);
 	uint64_t missed = event->totals.missed + event->totals.missed_returns;
 	AUTO_FREE char *suffix = selection_unit_suffix(selection);
 	AUTO_FREE char *amount =
@@ -67,6 +68,10 @@ static void put_figures(struct json *json, const struct selection *selection)
 		put_figure(json, "stacks truncated",
 			   units_percent(event->stacks.truncated, walked).text,
 			   event->stacks.truncated * 100 > walked * FEW_PERCENT);
+	if (event->stacks.guessed)
+		put_figure(json, "stacks guessed",
+			   units_percent(event->stacks.guessed, walked).text,
+			   event->stacks.guessed * 100 > walked * FEW_PERCENT);
 	json_array_end(json);
 }
 
@@ -98,12 +103,15 @@ static void put_notice(struct json *json, struct idmap *seen, const char *intern
 	idmap_set(seen, 0, (uintptr_t)interned, true);
 }
 
-static void put_notices(struct json *json, const struct profile *profile)
+static void put_notices(struct json *json, const struct selection *selection)
 {
+	AUTO_FREE char *others = selection_other_events(selection);
 	struct idmap seen CLEANUP(idmap_clear) = {};
 
 	json_array(json, "notices");
-	vector_for_each(run, &profile->runs) {
+	if (others)
+		json_string(json, NULL, others);
+	vector_for_each(run, &selection->profile->runs) {
 		if (run->flaw)
 			put_notice(json, &seen, run->flaw);
 		vector_for_each(notice, &run->notices)
@@ -123,7 +131,7 @@ static void put_data(FILE *file, byte_list *numbers, const struct selection *sel
 	json_string(json, "title", title);
 	put_subtitle(json, &tracks);
 	json_string(json, "facts", facts);
-	put_notices(json, selection->profile);
+	put_notices(json, selection);
 	put_figures(json, selection);
 	json_string(json, "unit", unit);
 	json_bool(json, "exact", selection->weight == selection->samples);
@@ -143,28 +151,12 @@ static ssize_t write_escaped(void *file, const char *text, size_t size)
 	return (ssize_t)size;
 }
 
-/* Browsers need no padding. */
-static void put_base64(FILE *file, const byte_list *bytes)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	unsigned int held = 0, bits = 0;
-
-	vector_for_each(byte, bytes) {
-		held = held << 8 | *byte;
-		for (bits += 8; bits >= 6; bits -= 6)
-			fputc_unlocked(digits[held >> (bits - 6) & 63], file);
-	}
-	if (bits)
-		fputc_unlocked(digits[held << (6 - bits) & 63], file);
-}
-
 void export_html(FILE *file, const struct selection *selection, struct sources *sources,
 		 const char *facts)
 {
 	FILE *escaping = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_escaped });
-	const char *const scripts[] = { page_profile,  page_parts,  page_flame,
-					page_timeline, page_tables, page_main };
+	const char *const scripts[] = { page_shared,   page_profile, page_parts, page_flame,
+					page_timeline, page_tables,  page_main };
 	byte_list numbers = {};
 
 	fprintf(file, "%s<style>\n%s</style>\n<body>\n%s", head, page_style, page_body);

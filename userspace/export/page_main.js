@@ -65,19 +65,12 @@ class Analyzer {
 		this.flame.reveal();
 	}
 
-	/** Names such as operator() are as likely to be pasted as patterns are to be typed. */
 	search() {
-		const text = this.input.value.trim(), plain = text.toLowerCase();
-		/** @type {RegExp | undefined} */
-		let pattern;
+		const text = this.input.value.trim();
+		// The root is no frame of any stack.
+		const names = this.profile.data.functions.slice(1).map(([name]) => name);
 
-		try {
-			pattern = new RegExp(text, "i");
-		} catch {
-			// Then it is only text.
-		}
-		this.matches = !text ? null : this.profile.data.functions.map(([name], func) =>
-			func > 0 && (name.toLowerCase().includes(plain) || Boolean(pattern?.test(name))));
+		this.matches = text ? [false, ...searchNames(text, names)] : null;
 		this.flame.draw();
 		this.table.render();
 		this.showMatches();

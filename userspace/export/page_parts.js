@@ -70,19 +70,6 @@ function formatAmount(data, weight) {
 }
 
 /**
- * Only none is 0.0%, and only all is 100.0%.
- * @param {number} some
- * @param {number} whole
- */
-function formatPercent(some, whole) {
-	const percent = whole ? 100 * some / whole : 0;
-
-	if (percent > 0 && percent < 0.05)
-		return "<0.1%";
-	return percent >= 99.95 && percent < 100 - 1e-9 ? "99.9%" : `${percent.toFixed(1)}%`;
-}
-
-/**
  * Like "12.0 ms (3.4%)" or "1.20 M cycles (3.4%)".
  * @param {Sums} sums
  * @param {number} weight

@@ -22,28 +22,12 @@
  * @property {number} samples
  */
 
+/** @typedef {{func: number, weight: number, called: boolean}} Relative */
 /** @typedef {{from: number, to: number}} Period */
 /** @typedef {{period: Period | null, lanes: Set<number>}} Filter */
 
 /** @param {string} id */
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-
-/**
- * Gives the variable-length numbers of base64 text, one for each call.
- * @param {string} text
- */
-function numberReader(text) {
-	const bytes = atob(text);
-	let at = 0;
-
-	return () => {
-		let value = 0, scale = 1, byte = bytes.charCodeAt(at++);
-
-		for (; byte > 127; byte = bytes.charCodeAt(at++), scale *= 128)
-			value += (byte - 128) * scale;
-		return value + byte * scale;
-	};
-}
 
 /** @param {number} value */
 const unzigzag = (value) => value % 2 ? -(value + 1) / 2 : value / 2;
@@ -221,26 +205,47 @@ class Sums {
 	}
 
 	/**
-	 * The callers or callees of a function, heaviest first. A sample counts once for each.
+	 * The callers and callees of a function, heaviest first. Under recursion a sample counts for the
+	 * caller of the outermost call and the callee of the innermost, as in profile/callers.c.
 	 * @param {number} selected
-	 * @param {boolean} callers
 	 */
-	relatives(selected, callers) {
-		const { func, parent, end } = this.profile;
-		const covered = new Uint32Array(this.self.length);
-		/** @type {Map<number, number>} */
-		const weights = new Map();
+	relatives(selected) {
+		const { func, parent, end, inlined } = this.profile;
+		/** @type {Map<number, Relative>[]} */
+		const [callers, callees] = [new Map(), new Map()];
+		// For each node, the one after the innermost call on the way to it.
+		const callee = new Uint32Array(func.length);
+		let recursive = 0;
+		/**
+		 * @param {Map<number, Relative>} relatives
+		 * @param {number} node
+		 * @param {number} weight
+		 */
+		const add = (relatives, node, weight) => {
+			const relative = relatives.get(func[node]) ?? { func: func[node], weight: 0, called: false };
 
-		for (let node = 1; node < func.length; node++) {
-			if (func[callers ? node : parent[node]] !== selected || !parent[node])
-				continue;
-			const other = func[callers ? parent[node] : node];
+			relative.weight += weight;
+			relative.called = relative.called || !inlined[node];
+			if (node && weight)
+				relatives.set(relative.func, relative);
+		};
 
-			if (node >= covered[other] && this.nodeTotal[node]) {
-				weights.set(other, (weights.get(other) ?? 0) + this.nodeTotal[node]);
-				covered[other] = end[node];
+		for (let outer = func.indexOf(selected); outer >= 0; outer = func.indexOf(selected, end[outer])) {
+			add(callers, parent[outer], this.nodeTotal[outer]);
+			for (let node = outer + 1, counted = 0; node < end[outer]; node++) {
+				if (func[node] !== selected) {
+					callee[node] = callee[parent[node]] || node;
+					add(callees, callee[node], this.nodeSelf[node]);
+				} else if (node >= counted) {
+					recursive += this.nodeTotal[node];
+					counted = end[node];
+				}
 			}
 		}
-		return [...weights].sort((a, b) => b[1] - a[1]);
+		/** @param {Map<number, Relative>} relatives */
+		const sorted = (relatives) =>
+			[...relatives.values()].sort((a, b) => b.weight - a.weight || a.func - b.func);
+
+		return { callers: sorted(callers), callees: sorted(callees), recursive };
 	}
 }

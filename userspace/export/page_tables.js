@@ -71,13 +71,14 @@ class Rows {
 	/**
 	 * @param {HTMLElement} row
 	 * @param {number} func
+	 * @param {boolean} called whether it is ever more than inlined
 	 */
-	name(row, func) {
-		const { profile, sums } = this.page;
+	name(row, func, called) {
+		const { profile } = this.page;
 		const cell = append(row, "td", profile.name(func), `name ${profile.file(func).kind}`);
 
 		cell.title = profile.name(func);
-		if (!sums.called[func])
+		if (!called)
 			append(cell, "span", " (inlined)", "faint");
 	}
 
@@ -158,7 +159,7 @@ class FunctionTable {
 				row.setAttribute("aria-selected", `${func === selected}`);
 				this.rows.cost(row, sums.self[func], sums.whole);
 				this.rows.cost(row, sums.total[func], sums.whole);
-				this.rows.name(row, func);
+				this.rows.name(row, func, Boolean(sums.called[func]));
 				append(row, "td", profile.file(func).name, "file");
 			}
 			if (!all.length)
@@ -194,21 +195,21 @@ class FunctionDetails {
 
 	/**
 	 * @param {Rows} rows
+	 * @param {Relative[]} relatives
 	 * @param {number} limit
 	 */
-	showRelatives(rows, limit) {
+	showRelatives(rows, relatives, limit) {
 		const { sums, selected } = this.page;
-		const relatives = sums.relatives(selected, rows === this.callers);
 
 		rows.replace(() => {
-			for (const [func, weight] of relatives.slice(0, limit)) {
+			for (const { func, weight, called } of relatives.slice(0, limit)) {
 				const row = rows.add(() => this.page.select(func));
 
 				rows.cost(row, weight, sums.total[selected]);
-				rows.name(row, func);
+				rows.name(row, func, called);
 			}
 			if (relatives.length > limit) {
-				const row = rows.add(() => this.showRelatives(rows, limit + ROWS_AT_A_TIME));
+				const row = rows.add(() => this.showRelatives(rows, relatives, limit + ROWS_AT_A_TIME));
 
 				append(row, "td");
 				append(row, "td", `${formatCount(relatives.length - limit)} more…`, "more");
@@ -293,9 +294,14 @@ class FunctionDetails {
 		part("selected-cost").textContent = selected < 0 ?
 			`${formatPercent(sums.line.reduce((sum, weight) => sum + weight, 0), sums.whole)} of the cost has known lines` :
 			`total ${formatCost(sums, sums.total[selected])} · self ${formatCost(sums, sums.self[selected])}`;
-		if (selected >= 0)
-			for (const rows of [this.callers, this.callees])
-				this.showRelatives(rows, FIRST_RELATIVES);
+		if (selected >= 0) {
+			const { callers, callees, recursive } = sums.relatives(selected);
+
+			this.showRelatives(this.callers, callers, FIRST_RELATIVES);
+			this.showRelatives(this.callees, callees, FIRST_RELATIVES);
+			if (recursive)
+				part("selected-cost").append(` · ${formatPercent(recursive, sums.total[selected])} of it recursive`);
+		}
 		this.showLines();
 	}
 }

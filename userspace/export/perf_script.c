@@ -8,8 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/export.h"
-
-#define DELETED " (deleted)"
+#include "export/file_text.h"
 
 static void replace_spaces(char *text)
 {
@@ -31,13 +30,10 @@ static char *comm_text(const char *comm)
 	return text[1] ? TAKE(text) : xasprintf("%s_", text);
 }
 
-static char *file_text(const struct profile_file *file)
+static char *path_text(const struct profile_file *file)
 {
-	char *text = text_safe(file->kind == OBJECT_KERNEL ? "[kernel.kallsyms]" : file->path);
-	size_t length = strlen(text), mark = strlen(DELETED);
+	char *text = file_text(file->kind == OBJECT_KERNEL ? "[kernel.kallsyms]" : file->path);
 
-	if (length > mark && !strcmp(text + length - mark, DELETED))
-		text[length - mark] = '\0';
 	replace_spaces(text);
 	return text;
 }
@@ -45,9 +41,13 @@ static char *file_text(const struct profile_file *file)
 /* A line for each place, from the innermost. */
 static char *frame_text(const struct profile *profile, const struct profile_frame *frame)
 {
-	AUTO_FREE char *file = file_text(&profile->files.items[frame->file]);
+	AUTO_FREE char *file = path_text(&profile->files.items[frame->file]);
+	uint64_t offset = frame->address - frame->function_start;
 	VECTOR(char) text = {};
 
+	/* The start of unnamed kernel code from perf.data is an offset, and no address. */
+	if (offset > INT32_MAX)
+		offset = 0;
 	for (uint32_t i = frame->place_count; i--;) {
 		uint32_t function = profile->places.items[frame->first_place + i].function;
 		AUTO_FREE char *name = text_safe(profile->functions.items[function].name);
@@ -55,8 +55,7 @@ static char *frame_text(const struct profile *profile, const struct profile_fram
 
 		/* Readers drop a name that starts with a bracket, such as a C++ namespace's. */
 		line = xasprintf("\t%16" PRIx64 " %s%s+0x%" PRIx64 " (%s)\n", frame->address,
-				 *name == '(' ? "_" : "", name,
-				 frame->address - frame->function_start, i ? "inlined" : file);
+				 *name == '(' ? "_" : "", name, offset, i ? "inlined" : file);
 		memcpy(vector_extend(&text, strlen(line)), line, strlen(line));
 	}
 	vector_add(&text);

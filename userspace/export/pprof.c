@@ -363,6 +363,7 @@ void export_pprof(FILE *file, const struct selection *selection)
 	struct writer writer = { selection, profile, file, .mappings = mappings };
 	struct tracks tracks CLEANUP(tracks_release) = tracks_make(selection);
 	AUTO_FREE char *title = selection_title(selection), *summary = selection_summary(selection);
+	AUTO_FREE char *others = selection_other_events(selection);
 	uint64_t start = tracks.first_run->facts.wall_time;
 	byte_list rest CLEANUP(release) = {};
 
@@ -378,6 +379,8 @@ void export_pprof(FILE *file, const struct selection *selection)
 	add_number(&rest, PROFILE_DURATION, tracks.end - start);
 	add_number(&rest, PROFILE_COMMENT, string_id(&writer, title));
 	add_number(&rest, PROFILE_COMMENT, string_id(&writer, summary));
+	if (others)
+		add_number(&rest, PROFILE_COMMENT, string_id(&writer, others));
 	compress_out(&writer, &rest, Z_FINISH);
 	deflateEnd(&writer.gzip);
 	idmap_clear(&writer.strings);

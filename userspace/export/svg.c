@@ -8,9 +8,11 @@
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "export/base64.h"
 #include "export/export.h"
 #include "profile/calltree.h"
 
+EMBED_TEXT(flame_shared, "userspace/export/shared.js");
 EMBED_TEXT(flame_script, "userspace/export/flame.js");
 EMBED_TEXT(flame_style, "userspace/export/flame.css");
 
@@ -200,6 +202,70 @@ static void put_frames(const struct drawing *drawing, const struct calltree *tre
 	fputs("</svg>\n", drawing->file);
 }
 
+/* The number of a name among those written so far, one on each line. */
+static uint64_t put_name(FILE *file, struct idmap *names, const char *name)
+{
+	if (!idmap_get(names, 0, (uintptr_t)name)) {
+		AUTO_FREE char *safe = text_safe(name);
+
+		put_escaped(file, safe);
+		fputc_unlocked('\n', file);
+		idmap_set(names, 0, (uintptr_t)name, names->count + 1);
+	}
+	return idmap_get(names, 0, (uintptr_t)name) - 1;
+}
+
+/* Numbers the nodes of the selected stacks from 1, callers first. Returns how many there are. */
+static uint32_t number_nodes(const struct selection *selection, uint32_t *numbers)
+{
+	const struct profile *profile = selection->profile;
+	uint32_t count = 0;
+
+	vector_for_each(stack, &selection->stacks)
+		for (uint32_t node = stack->node; node && !numbers[node];
+		     node = profile->nodes.items[node].caller)
+			numbers[node] = true;
+	for (size_t node = 1; node < profile->nodes.count; node++)
+		if (numbers[node])
+			numbers[node] = ++count;
+	return count;
+}
+
+/* Every stack, drawn or not, for the search. share() in flame.js reads this. */
+static void put_stacks(const struct drawing *drawing)
+{
+	const struct selection *selection = drawing->selection;
+	const struct profile *profile = selection->profile;
+	AUTO_FREE uint32_t *numbers = xcalloc(profile->nodes.count, sizeof(*numbers));
+	struct idmap names CLEANUP(idmap_clear) = {};
+	FILE *file = drawing->file;
+	byte_list data = {};
+
+	fputs("<metadata id=\"names\">", file);
+	varint_add(&data, number_nodes(selection, numbers));
+	vector_for_each(node, &profile->nodes) {
+		uint32_t number = numbers[node - profile->nodes.items];
+
+		if (!number)
+			continue;
+		varint_add(&data, number - numbers[node->caller]);
+		varint_add(&data,
+			   put_name(file, &names, profile->functions.items[node->function].name));
+	}
+	varint_add(&data, selection->stacks.count);
+	vector_for_each(stack, &selection->stacks) {
+		/* A comparison's one comm stands for all, which no search finds. */
+		varint_add(&data, put_name(file, &names, drawing->comparison ? "" : stack->comm));
+		varint_add(&data, put_name(file, &names, stack->truncated ? TRUNCATED_NAME : ""));
+		varint_add(&data, numbers[stack->node]);
+		varint_add(&data, stack->weight);
+	}
+	fputs("</metadata>\n<metadata id=\"stacks\">", file);
+	put_base64(file, &data);
+	fputs("</metadata>\n", file);
+	free(data.items);
+}
+
 static void put_legend(const struct drawing *drawing, const struct calltree *tree)
 {
 	FILE *file = drawing->file;
@@ -238,7 +304,7 @@ static void put_header(const struct drawing *drawing, const struct calltree *tre
 }
 
 static void draw(FILE *file, const struct selection *selection, const struct comparison *comparison,
-		 const char *title, const char *summary)
+		 const char *title, const char *summary, const char *footnote)
 {
 	const struct calltree_options options = { MIN_PERCENT, MAX_FRAMES, .by_name = true };
 	struct calltree tree CLEANUP(calltree_release) = calltree_make(selection, &options);
@@ -254,15 +320,23 @@ static void draw(FILE *file, const struct selection *selection, const struct com
 		"<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
 		WIDTH, HEADER_HEIGHT + drawing.rows * ROW_HEIGHT + FOOTER_HEIGHT, flame_style);
 	put_frames(&drawing, &tree);
+	if (footnote) {
+		fprintf(file, "<text id=\"footnote\" x=\"%d\" y=\"%u\">", MARGIN,
+			HEADER_HEIGHT + drawing.rows * ROW_HEIGHT + FOOTER_HEIGHT - 4);
+		put_escaped(file, footnote);
+		fputs("</text>\n", file);
+	}
 	put_header(&drawing, &tree, title, summary);
-	fprintf(file, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
+	put_stacks(&drawing);
+	fprintf(file, "<script><![CDATA[\n%s%s]]></script>\n</svg>\n", flame_shared, flame_script);
 }
 
 void export_svg(FILE *file, const struct selection *selection)
 {
 	AUTO_FREE char *title = selection_title(selection), *summary = selection_summary(selection);
+	AUTO_FREE char *others = selection_other_events(selection);
 
-	draw(file, selection, NULL, title, summary);
+	draw(file, selection, NULL, title, summary, others);
 }
 
 void export_svg_changes(FILE *file, const struct comparison *comparison)
@@ -271,10 +345,11 @@ void export_svg_changes(FILE *file, const struct comparison *comparison)
 	AUTO_FREE char *after = text_safe(comparison_path(comparison, AFTER));
 	AUTO_FREE char *event = text_safe(comparison->sum.event->setup.name);
 	AUTO_FREE char *change = change_describe(comparison, &comparison->total);
-	AUTO_FREE char *title = xasprintf("%s → %s", before, after);
+	AUTO_FREE char *title = comparison->sum.title ? text_safe(comparison->sum.title) :
+							xasprintf("%s → %s", before, after);
 	AUTO_FREE char *summary =
 		xasprintf("%s: %s. A frame is as wide as both runs together.", event,
 			  comparison->options.relative ? "shares of each run" : change);
 
-	draw(file, &comparison->sum, comparison, title, summary);
+	draw(file, &comparison->sum, comparison, title, summary, NULL);
 }

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "export/export.h"
+#include "export/redact.h"
 #include "export/spans.h"
 #include "export/tracks.h"
 
@@ -19,6 +20,7 @@ struct writer {
 	/* From the epoch to the first run's CLOCK_MONOTONIC, which other traces use too. */
 	uint64_t offset;
 	size_t count;
+	bool redacts;
 };
 
 static void open_event(const struct writer *writer, const char *phase, const char *name)
@@ -82,6 +84,10 @@ static void put_arguments(const struct writer *writer, const struct profile_samp
 	}
 	if (span->is_wait) {
 		json_double(json, "runnable_us", (double)span->runnable_ns / NS_PER_US);
+	} else if (writer->redacts &&
+		   redact_is_kernel_pointer(&writer->profile->events.items[sample->event],
+					    span->value)) {
+		json_string(json, "returned", REDACTED_ADDRESS);
 	} else if (sample->span) {
 		/* As text, since readers round numbers above 2^53. */
 		snprintf(value, sizeof(value), "%" PRId64, (int64_t)span->value);
@@ -167,13 +173,15 @@ static void put_track(struct writer *writer, struct track *track)
 	free(open_ends.items);
 }
 
-size_t export_trace(FILE *file, const struct selection *selection)
+size_t export_trace(FILE *file, const struct selection *selection, bool redacts)
 {
+	AUTO_FREE char *title = selection_title(selection);
 	struct json *json CLEANUP(json_destroy_cleanup) = json_create_line(file);
 	struct tracks tracks CLEANUP(tracks_release) = tracks_make(selection);
 	const struct sink_run *facts = &tracks.first_run->facts;
 	struct writer writer = { json, selection->profile,
-				 .offset = facts->wall_time - facts->start_time };
+				 .offset = facts->wall_time - facts->start_time,
+				 .redacts = redacts };
 
 	json_object(json, NULL);
 	json_array(json, "traceEvents");
@@ -181,6 +189,9 @@ size_t export_trace(FILE *file, const struct selection *selection)
 		put_track(&writer, track);
 	json_array_end(json);
 	json_string(json, "displayTimeUnit", "ns");
+	json_object(json, "otherData");
+	json_string(json, "title", title);
+	json_object_end(json);
 	json_object_end(json);
 	return writer.count;
 }

@@ -11,13 +11,16 @@
 
 #define MAX_LISTED_EVENTS 8
 
-char *selection_list_events(const struct profile *profile, const struct profile_event *except,
-			    bool all)
+/* It leaves out @except, and what @scales select. Either may be NULL. */
+static char *list_events(const struct profile *profile, const struct profile_event *except,
+			 const struct event_scale *scales, bool all)
 {
 	AUTO_FREE char *list = NULL;
 	size_t count = 0;
 
 	vector_for_each(event, &profile->events) {
+		if (scales && scales[event - profile->events.items].selected)
+			continue;
 		if (event != except && (all || event->samples) && ++count <= MAX_LISTED_EVENTS) {
 			AUTO_FREE char *head = list;
 
@@ -27,6 +30,21 @@ char *selection_list_events(const struct profile *profile, const struct profile_
 	if (count > MAX_LISTED_EVENTS)
 		return xasprintf("%s and %zu more", list, count - MAX_LISTED_EVENTS);
 	return TAKE(list);
+}
+
+char *selection_list_events(const struct profile *profile, const struct profile_event *except,
+			    bool all)
+{
+	return list_events(profile, except, NULL, all);
+}
+
+char *selection_other_events(const struct selection *selection)
+{
+	AUTO_FREE char *others = list_events(selection->profile, NULL, selection->scales, false);
+	AUTO_FREE char *text = xasprintf("This shows only %s; the recording also has %s",
+					 selection->event->setup.name, others ?: "");
+
+	return others ? text_safe(text) : NULL;
 }
 
 static const struct profile_event *find_event(const struct profile *profile, const char *name)
@@ -303,9 +321,9 @@ char *selection_unit_suffix(const struct selection *selection)
 char *selection_title(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
-	AUTO_FREE char *target = text_safe(profile->runs.items[0].facts.target);
+	AUTO_FREE char *target = text_safe(selection->title ?: profile->runs.items[0].facts.target);
 
-	if (profile->runs.count == 1)
+	if (selection->title || profile->runs.count == 1)
 		return TAKE(target);
 	return xasprintf("%s, first of %zu recordings", target, profile->runs.count);
 }
@@ -343,13 +361,17 @@ static char *describe_losses(const struct profile_event *event)
 char *selection_summary(const struct selection *selection)
 {
 	const struct stack_counts *stacks = &selection->event->stacks;
-	uint64_t walked = stacks->complete + stacks->truncated;
+	uint64_t walked = stacks_walked(stacks);
 	AUTO_FREE char *name = text_safe(selection->event->setup.name);
 	AUTO_FREE char *amount = describe_amount(selection);
 	AUTO_FREE char *losses = describe_losses(selection->event);
 
 	if (!walked)
 		return xasprintf("%s: %s, %s, no user stacks", name, amount, losses);
+	if (stacks->guessed)
+		return xasprintf("%s: %s, %s, %s of stacks truncated, %s guessed", name, amount,
+				 losses, units_percent(stacks->truncated, walked).text,
+				 units_percent(stacks->guessed, walked).text);
 	return xasprintf("%s: %s, %s, %s of stacks truncated", name, amount, losses,
 			 units_percent(stacks->truncated, walked).text);
 }

@@ -34,6 +34,7 @@ struct selection {
 	const char *unit;
 	uint64_t samples;
 	uint64_t weight;
+	const char *title; /* the user's, which the maker of the selection may set; or NULL */
 	bool is_filtered; /* by the profile's filter, or by function */
 	/* Those of one comm lie together: the complete ones, then the truncated. All differ. */
 	VECTOR(struct profile_stack) stacks;
@@ -59,6 +60,8 @@ void selection_sort_picks(struct selection *selection);
 /* "a, b": the events with samples, or all of them, but @except. NULL if there are none. */
 char *selection_list_events(const struct profile *profile, const struct profile_event *except,
 			    bool all);
+/* A sentence that names the events with samples that are not selected; safe text, or NULL. */
+char *selection_other_events(const struct selection *selection);
 
 /* The least weight that is @percent of the whole. */
 uint64_t selection_threshold(const struct selection *selection, double percent);

@@ -43,8 +43,24 @@ static void index_lines(struct source_file *file, size_t size)
 	}
 }
 
+/* A program's debug information can name any file, such as a key, or a link to one. */
+static bool is_code(const char *path)
+{
+	static const char endings[] =
+		" c h i cc cp cpp cxx c++ cppm ixx hh hp hpp hxx h++ tcc tpp txx ipp inl inc def s sx asm"
+		" cu cuh hip cl ispc m mm swift rs go zig d di nim odin v cr hs ml pyx pxd vala y yy l ll"
+		" rl re f for ftn fpp f77 f90 f95 f03 f08 adb ads pas pp cob cbl jl java kt scala cs ";
+	AUTO_FREE char *real = realpath(path, NULL);
+	const char *dot = real ? strrchr(basename(real), '.') : NULL;
+	AUTO_FREE char *ending = dot ? xasprintf(" %s ", dot + 1) : NULL;
+
+	/* The headers of C++ have no ending. */
+	return dot ? !!strcasestr(endings, ending) : real && strstr(real, "/include/");
+}
+
 /* The path comes from a recording, so it may name a device or a FIFO. */
-static bool try_file(struct source_file *file, const char *directory, const char *tail)
+static bool try_file(const struct sources *sources, struct source_file *file, const char *directory,
+		     const char *tail)
 {
 	AUTO_FREE char *path = xasprintf("%s%s%s", directory, *directory ? "/" : "", tail);
 	AUTO_CLOSE int fd = -1;
@@ -52,6 +68,8 @@ static bool try_file(struct source_file *file, const char *directory, const char
 	ssize_t size;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_SIZE)
+		return false;
+	if (sources->only_code && !is_code(path))
 		return false;
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
@@ -67,10 +85,10 @@ static void find_file(const struct sources *sources, const char *path, struct so
 {
 	for (const char *tail = path; tail; tail = strchr(tail + 1, '/'))
 		for (size_t i = 0; i < sources->directory_count; i++)
-			if (try_file(file, sources->directories[i], tail))
+			if (try_file(sources, file, sources->directories[i], tail))
 				return;
-	if (!sources->symfs || !try_file(file, sources->symfs, path))
-		try_file(file, "", path);
+	if (!sources->symfs || !try_file(sources, file, sources->symfs, path))
+		try_file(sources, file, "", path);
 }
 
 const struct source_file *sources_find(struct sources *sources, const char *path)

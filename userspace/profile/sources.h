@@ -12,11 +12,12 @@ struct source_file {
 	uint64_t modified; /* ns since the epoch */
 };
 
-/* Set the first three, which are borrowed and may be 0, and zero the rest. */
+/* Set the first four, which are borrowed and may be 0, and zero the rest. */
 struct sources {
 	const char *symfs;
 	const char *const *directories; /* each is tried with every tail of a path */
 	size_t directory_count;
+	bool only_code; /* reads no file that is not named like source code */
 	struct idmap files;
 };
 

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef EXPORT_BASE64_H
+#define EXPORT_BASE64_H
+
+#include <stdio.h>
+
+#include "export/varint.h"
+
+/* Browsers need no padding. */
+static inline void put_base64(FILE *file, const byte_list *bytes)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	unsigned int held = 0, bits = 0;
+
+	vector_for_each(byte, bytes) {
+		held = held << 8 | *byte;
+		for (bits += 8; bits >= 6; bits -= 6)
+			fputc_unlocked(digits[held >> (bits - 6) & 63], file);
+	}
+	if (bits)
+		fputc_unlocked(digits[held << (6 - bits) & 63], file);
+}
+
+#endif
