@@ -27,6 +27,12 @@ static __always_inline void begin(const struct ks_origin *origin, const struct k
 		sample->pid = task_tgid_nr_ns(task, target->namespace);
 		sample->tid = task_pid_nr_ns(task, target->namespace);
 	}
+	sample->thread_birth = task->start_time;
+	/* The leader may have been freed under a thread that is in the last steps of its exit. */
+	if (likely(pid_alive(task)))
+		sample->process_birth = task->group_leader->start_time;
+	else
+		sample->process_birth = task->pid == task->tgid ? task->start_time : 0;
 	sample->cgroup = cgroup_id(task_dfl_cgroup(task));
 	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));
 	sample->space = 0;

@@ -291,8 +291,9 @@ static void write_calls(const struct calls_verb *verb, const struct calls *calls
 
 static int time_and_write(struct calls_verb *verb, struct events *events)
 {
-	CLEANUP(control_close_cleanup) struct control *control = NULL;
+	/* In this order, a failed run's session ends before the wait for its command. */
 	CLEANUP(target_close_cleanup) struct target *target = NULL;
+	CLEANUP(control_close_cleanup) struct control *control = NULL;
 	CLEANUP(calls_clear) struct calls calls = {};
 	struct error *error = control_open(&control) ?: target_open(&verb->target, &target);
 
