@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/reading.h"
 #include "export/export.h"
+#include "export/redact.h"
 #include "profile/evidence.h"
 #include "report/changes.h"
 
@@ -19,6 +20,8 @@ enum {
 	OPTION_FAIL_ABOVE,
 	OPTION_LIMIT,
 	OPTION_JSON,
+	OPTION_TITLE,
+	OPTION_UNREDACTED,
 };
 
 enum format {
@@ -35,6 +38,8 @@ struct diff {
 	struct reading reading;
 	struct comparison_options options;
 	enum format format;
+	const char *title;
+	bool unredacted;
 	uint64_t limit;
 	bool has_limit;
 	double threshold; /* negative without --fail-above */
@@ -52,6 +57,9 @@ static const struct argp_option option_table[] = {
 	{ "format", 'f', "FORMAT", 0,
 	  "text, json, svg or folded (default: the ending of the -o file, or else text)" },
 	{ "json", OPTION_JSON, NULL, 0, "The same as -f json" },
+	{ "title", OPTION_TITLE, "TEXT", 0, "Name the flame graph (default: the two files)" },
+	{ "unredacted", OPTION_UNREDACTED, NULL, 0,
+	  "Keep the kernel's addresses in svg and folded" },
 	{},
 };
 
@@ -103,6 +111,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_JSON:
 		diff->format = FORMAT_JSON;
 		return 0;
+	case OPTION_TITLE:
+		diff->title = text;
+		return 0;
+	case OPTION_UNREDACTED:
+		diff->unredacted = true;
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -136,7 +150,7 @@ static void write_diff(const struct reading *reading, const struct page *page,
 {
 	const struct diff *diff = container_of(reading, struct diff, reading);
 
-	switch (diff->format == FORMAT_UNSAID ? format_for(reading->output) : diff->format) {
+	switch (diff->format) {
 	case FORMAT_JSON:
 		changes_json(page->file, &diff->comparison, diff->limit);
 		break;
@@ -202,6 +216,17 @@ static struct error *load(const struct diff *diff, enum side_index side, const c
 	return error && profile->runs.count ? error_context(error, "%s", *one.files.items) : error;
 }
 
+static struct error *show(struct diff *diff, struct profile *first, struct profile *second)
+{
+	diff->comparison.sum.title = diff->title;
+	if ((diff->format == FORMAT_SVG || diff->format == FORMAT_FOLDED) && !diff->unredacted) {
+		redact_profile(first);
+		redact_profile(second);
+		redact_profile(diff->comparison.merged);
+	}
+	return reading_write(&diff->reading, NULL, write_diff);
+}
+
 static int run(struct diff *diff)
 {
 	struct profile *first CLEANUP(profile_destroy_cleanup) = profile_create();
@@ -221,7 +246,7 @@ static int run(struct diff *diff)
 	if (error && diff->doubts.count)
 		cli_fail(TAKE(error), 0);
 	else
-		error = error ?: reading_write(&diff->reading, NULL, write_diff);
+		error = error ?: show(diff, first, second);
 	if (error)
 		status = cli_fail(error, EXIT_FAILURE);
 	else
@@ -242,6 +267,8 @@ int verb_diff(int argc, char **argv)
 				 error_new(EINVAL, "it compares two recordings, not %zu; %s",
 					   diff.reading.files.count,
 					   "name the earlier and then the later"));
+	if (diff.format == FORMAT_UNSAID)
+		diff.format = format_for(diff.reading.output);
 	diff.options.needs_callers = diff.options.by_total || diff.reading.selection.focus.count ||
 				     diff.reading.selection.ignore.count;
 	status = run(&diff);

@@ -97,7 +97,11 @@ struct sink_place {
 struct sink_frame {
 	uint32_t object;
 	uint64_t address;
-	uint64_t function_start; /* like address; equal to it if not known */
+	/*
+	 * Like address, and equal to it if not known. For unnamed kernel code from perf.data, it is
+	 * the offset in the kernel or the module.
+	 */
+	uint64_t function_start;
 	/* At least one: the real function, then each one inlined into the one before. */
 	const struct sink_place *places;
 	uint32_t place_count;
