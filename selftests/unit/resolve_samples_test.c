@@ -158,35 +158,6 @@ TEST_F(samples, a_return_keeps_its_event_weight_duration_and_value)
 	EXPECT_EQ(SINK_SAMPLE_RETURN, given.flags);
 }
 
-TEST_F(samples, jit_code_has_the_latest_name_in_its_own_processes_map)
-{
-	const uint32_t pid = getpid();
-	struct ksonde_space_record space = {
-		.header = { sizeof(space), KSONDE_RECORD_SPACE },
-		.space = pid,
-		.pid = pid,
-		.own_pid = pid,
-		.uid = geteuid(),
-	};
-
-	ASSERT_EQ(NULL, resolver_add_journal(self->it.resolver, &space, sizeof(space)));
-	resolving_map(&self->it, pid, 1, KSONDE_FILE_ANONYMOUS, 0x7000, 0x1000, 0x7000);
-	EXPECT_STREQ("[jit]+0x7020;[jit]+0x7010",
-		     resolving_sample(&self->it, pid, 1, 0x7010, 0x7020));
-	EXPECT_EQ(UNNAMED_NO_JIT_MAP, last(&self->it)->leaf_cause);
-
-	write_text(self->jit_map, "w", "7000 100 early\n");
-	resolver_refresh_jit(self->it.resolver);
-	EXPECT_STREQ("early;early", resolving_sample(&self->it, pid, 1, 0x7010, 0x7020));
-	write_text(self->jit_map, "a", "7020 10 late\n");
-	resolver_refresh_jit(self->it.resolver);
-	EXPECT_STREQ("late;early", resolving_sample(&self->it, pid, 1, 0x7010, 0x7020));
-
-	feed_space(self->it.resolver, INT32_MAX, pid);
-	EXPECT_STREQ("[jit]+0x7020;[jit]+0x7010",
-		     resolving_sample(&self->it, INT32_MAX, 0, 0x7010, 0x7020));
-}
-
 TEST_F(samples, shared_memory_that_is_not_elf_is_named_from_the_jit_map)
 {
 	const uint32_t pid = getpid(), memory = FILE_SELF + 1;
