@@ -241,10 +241,10 @@ static void put_threads(struct json *json, const struct maker *maker, const stru
 		const struct profile_thread *thread = track->thread;
 		const char *host = maker->profile->runs.items[thread->run].facts.host;
 		AUTO_FREE char *rank = xasprintf("rank %u, ", thread->rank);
-		AUTO_FREE char *id = xasprintf("%s%u%s%s",
-					       thread->rank == PROFILE_NO_RANK ? "" : rank,
-					       thread->tid, tracks->hosts > 1 ? " on " : "",
-					       tracks->hosts > 1 ? host : "");
+		AUTO_FREE char *tid = profile_id_text(thread->tid, thread->task);
+		AUTO_FREE char *id =
+			xasprintf("%s%s%s%s", thread->rank == PROFILE_NO_RANK ? "" : rank, tid,
+				  tracks->hosts > 1 ? " on " : "", tracks->hosts > 1 ? host : "");
 
 		json_object(json, NULL);
 		put_safe(json, "name", thread->comm);

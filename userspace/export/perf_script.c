@@ -74,8 +74,8 @@ static void put_header(FILE *file, const struct selection *selection,
 	if (profile->runs.count > 1)
 		time = sample->time;
 	fprintf(file, "%s %d/%d [%03" PRIu32 "] %llu.%06llu: %10" PRIu64 " %s:\n", comm,
-		(int)thread->pid, (int)thread->tid, sample->cpu, time / NS_PER_SECOND,
-		time % NS_PER_SECOND / 1000, sample->weight, event);
+		(int)thread->process.number, (int)thread->task.number, sample->cpu,
+		time / NS_PER_SECOND, time % NS_PER_SECOND / 1000, sample->weight, event);
 }
 
 static void free_texts(char **texts, size_t count)

@@ -246,7 +246,8 @@ static void add_labels(struct writer *writer, byte_list *message,
 		       const struct profile_thread *thread)
 {
 	const struct profile_run *run = &writer->profile->runs.items[thread->run];
-	AUTO_FREE char *pid = xasprintf("%u", thread->pid), *tid = xasprintf("%u", thread->tid);
+	AUTO_FREE char *pid = profile_id_text(thread->pid, thread->process);
+	AUTO_FREE char *tid = profile_id_text(thread->tid, thread->task);
 	AUTO_FREE char *rank = xasprintf("%u", thread->rank);
 
 	vector_for_each(label, &run->labels)

@@ -63,8 +63,8 @@ struct tracks tracks_make(const struct selection *selection)
 	vector_for_each(pick, &selection->picks) {
 		const struct profile_sample *sample = &profile->samples.items[*pick];
 		const struct profile_thread *thread = &profile->threads.items[sample->thread];
-		uint64_t pid = bases[thread->run] + thread->pid,
-			 tid = bases[thread->run] + thread->tid;
+		uint64_t pid = bases[thread->run] + thread->process.number,
+			 tid = bases[thread->run] + thread->task.number;
 		/* Every CPU's idle task has tid 0, and so have the interrupts. */
 		uint64_t key = thread->tid ? tid : (uintptr_t)thread->comm;
 		uint32_t *known = &track_of[sample->thread];

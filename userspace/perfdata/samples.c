@@ -361,6 +361,8 @@ static struct ksonde_sample *start_record(struct samples *samples, const struct 
 	*samples->record = (struct ksonde_sample){
 		.header.type = KSONDE_RECORD_SAMPLE,
 		.time = parsed->time,
+		.process_birth = task->process->forked,
+		.thread_birth = task->forked,
 		.cgroup = parsed->cgroup,
 		.pid = parsed->pid,
 		.tid = parsed->tid,

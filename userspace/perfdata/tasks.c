@@ -179,6 +179,7 @@ static bool on_fork_or_exit(struct tasks *tasks, struct perfdata_record *record)
 {
 	uint32_t pid = field_u32(&record->body), parent_pid = field_u32(&record->body);
 	uint32_t tid = field_u32(&record->body), parent_tid = field_u32(&record->body);
+	uint32_t time = field_u64(&record->body);
 	const struct process *parent = find_process(tasks, parent_pid);
 	const struct task *forker = find_task(tasks, parent_tid);
 	struct process *process = find_process(tasks, pid);
@@ -192,9 +193,11 @@ static bool on_fork_or_exit(struct tasks *tasks, struct perfdata_record *record)
 	/* perf describes a process that already runs as a fork, and then lists its own mappings. */
 	if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
 		parent = NULL;
-	if (!process || (pid != parent_pid && pid == tid))
+	if (!process || (pid != parent_pid && pid == tid)) {
 		process = add_process(tasks, pid, parent ? parent->space : 0);
-	add_task(tasks, process, tid, forker ? forker->comm : NULL);
+		process->forked = pid == tid ? time : 0;
+	}
+	add_task(tasks, process, tid, forker ? forker->comm : NULL)->forked = time;
 	return true;
 }
 

@@ -14,12 +14,14 @@ struct process {
 	uint32_t space;
 	uint32_t generation;
 	uint32_t threads;
+	uint32_t forked; /* as in struct task */
 };
 
 struct task {
 	struct process *process;
 	uint32_t tid;
 	uint32_t birth; /* tells it from an earlier thread of this tid */
+	uint32_t forked; /* the low bits of that time, or 0 if it was there before perf */
 	char comm[16];
 };
 
