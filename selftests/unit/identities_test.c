@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tasks that share an id, and samples that several files share. */
 #include "lib/json_path.h"
+#include "lib/perf_file.h"
 #include "lib/run.h"
 #include "lib/synthetic.h"
 
@@ -51,6 +52,40 @@ TEST(a_reused_id_is_another_task_and_a_task_is_one_through_all_files)
 	EXPECT_EQ(2, json_integer_at(json, "threads/2/samples"));
 	EXPECT_EQ(1, json_integer_at(json, "threads/3/samples"));
 	EXPECT_EQ(8, json_integer_at(json, "threads/3/tid"));
+}
+
+TEST(exports_keep_the_holders_of_an_id_apart)
+{
+	yajl_val json;
+
+	write_reuse();
+	json = json_parse(run_shell("ksonde export -f firefox first second").out);
+	EXPECT_EQ(4, json_length_at(json, "threads"));
+	EXPECT_STREQ("5000000/5000000\n5000000/5000001\n5000000/8\n7/7\n",
+		     run_shell("ksonde export -f perf-script first second | "
+			       "awk '/^app/ { print $2 }' | LC_ALL=C sort -u")
+			     .out);
+	ASSERT_STATUS(0, run_shell("ksonde export -f pprof first | zcat | grep -qa '7#2'"));
+}
+
+TEST(a_perf_data_has_reused_pids_and_copies_too)
+{
+	struct perf_file file = { { { "cycles", .period = 1000 } } };
+	yajl_val json;
+
+	perf_file_open(&file, scratch_path("perf"));
+	perf_file_exec(&file, 7, "app");
+	for (int turn = 1; turn <= 2; turn++) {
+		perf_file_fork(&file, 7, 8, 8);
+		for (int i = 0; i < turn; i++)
+			perf_file_sample(&file,
+					 &(struct perf_file_sample){ .pid = 8, .ip = 0x1000 });
+	}
+	perf_file_close(&file);
+	run_shell("cp perf copy; touch -d yesterday copy");
+	json = json_of("report --view processes perf copy");
+	EXPECT_EQ(2, json_integer_at(json, "processes/0/samples"));
+	EXPECT_EQ(1, json_integer_at(json, "processes/1/samples"));
 }
 
 TEST(a_thread_that_is_caught_in_its_exit_stays_with_its_process)
