@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "space/file.h"
 
+#include <ksonde/file_head.h>
 #include <linux/blkdev.h>
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/highmem.h>
 #include <linux/jhash.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
+#include <linux/pagemap.h>
 #include <linux/slab.h>
 
 #include "compat/arch.h"
@@ -75,6 +78,24 @@ static struct ks_file_identity identify(const struct inode *inode)
 	};
 }
 
+/* Whoever maps an ELF file has just read its first page, so that is nearly always in memory. */
+static u64 hash_head(const struct inode *inode)
+{
+	struct page *page = find_get_page(inode->i_mapping, 0);
+	u64 hash = 0;
+
+	if (!page)
+		return 0;
+	if (PageUptodate(page)) {
+		const u64 *words = kmap_local_page(page);
+
+		hash = ksonde_head_hash(words, i_size_read(inode));
+		kunmap_local(words);
+	}
+	put_page(page);
+	return hash;
+}
+
 /* Images without a disk under them, whose inode numbers and times are their author's choice. */
 static bool is_unverifiable(const struct super_block *super)
 {
@@ -87,13 +108,15 @@ static u32 hash_of(const struct ks_file_identity *identity)
 	return jhash_3words(identity->inode, identity->device, identity->changed, 0);
 }
 
+/* A file's times move in ticks, so only its head shows a second overwrite within one. */
 static struct ks_file *find_by_identity(struct ks_files *files,
-					const struct ks_file_identity *identity)
+					const struct ks_file_identity *identity, u64 head)
 {
 	struct ks_file *file;
 
 	hash_for_each_possible(files->by_identity, file, by_identity, hash_of(identity))
 		if (!memcmp(&file->identity, identity, sizeof(*identity)) &&
+		    (file->head == head || !file->head || !head) &&
 		    (!file->unverifiable || file->mappings || file->expected || file->held.mnt))
 			return file;
 	return NULL;
@@ -145,6 +168,8 @@ static bool offer(struct ks_files *files, struct ks_file *file, const struct pat
 		.file = file->id,
 		.size = file->identity.size,
 		.modified = file->identity.modified,
+		.changed = file->identity.changed,
+		.head = file->head,
 	};
 	if (!ks_journal_write(files->journal, &record->header, 0))
 		return false;
@@ -178,10 +203,10 @@ static struct path end_hold(struct ks_files *files, struct ks_file *file)
 
 /* Finds or makes the entry for @inode, and sees that the tool can get at it. */
 static struct ks_file *look_up(struct ks_files *files, const struct inode *inode,
-			       const struct path *path)
+			       const struct path *path, u64 head)
 {
 	struct ks_file_identity identity = identify(inode);
-	struct ks_file *file = find_by_identity(files, &identity);
+	struct ks_file *file = find_by_identity(files, &identity, head);
 
 	if (file)
 		return (file->mappings && !file->tool_lacks_it) || offer(files, file, path) ? file :
@@ -192,6 +217,7 @@ static struct ks_file *look_up(struct ks_files *files, const struct inode *inode
 	file->id = ++files->last_id;
 	file->bound = files->abandoned;
 	file->identity = identity;
+	file->head = head;
 	file->unverifiable = is_unverifiable(inode->i_sb);
 	if (!offer(files, file, path)) {
 		kfree(file);
@@ -217,12 +243,14 @@ struct ks_file *ks_file_get_mapped(struct ks_files *files, struct vm_area_struct
 {
 	struct file *mapped = vma->vm_file;
 	struct ks_file *file;
+	u64 head;
 
 	if (!mapped || !S_ISREG(file_inode(mapped)->i_mode))
 		return &files->special[special_id(vma)];
 
+	head = hash_head(file_inode(mapped));
 	spin_lock(&files->lock);
-	file = look_up(files, file_inode(mapped), ks_file_path(mapped));
+	file = look_up(files, file_inode(mapped), ks_file_path(mapped), head);
 	if (file && !file->mappings++) {
 		file->expected = false;
 		list_del(&file->in_idle);
@@ -336,6 +364,7 @@ int ks_files_add(struct ks_files *files, int fd, u32 *id, struct netlink_ext_ack
 	struct file *opened = fget(fd);
 	const struct inode *inode;
 	struct ks_file *file;
+	u64 head;
 
 	if (!opened)
 		return ks_refuse(why, -EBADF, "not an open file");
@@ -345,8 +374,9 @@ int ks_files_add(struct ks_files *files, int fd, u32 *id, struct netlink_ext_ack
 	}
 	/* On overlayfs a mapping has the inode of the layer below. */
 	inode = d_real_inode(opened->f_path.dentry);
+	head = hash_head(inode);
 	spin_lock(&files->lock);
-	file = look_up(files, inode, &opened->f_path);
+	file = look_up(files, inode, &opened->f_path, head);
 	if (file) {
 		file->expected = !file->mappings;
 		*id = file->id;

@@ -34,6 +34,7 @@ struct ks_file {
 	bool expected; /* added by the tool, and not mapped since */
 	bool tool_lacks_it;
 	struct ks_file_identity identity;
+	u64 head; /* as in its record */
 	struct path held;
 	unsigned long held_until;
 	struct list_head in_held;

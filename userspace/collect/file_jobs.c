@@ -31,6 +31,8 @@ void file_job_open(struct job *base, struct control *control)
 	/* Copying the stacks of a file that root may not read would gain nothing. */
 	if (job->error && job->error->code == EACCES)
 		error_free(control_bind_file(control, job->session, job->file, 0));
+	if (!job->error)
+		file_stamp_complete(&job->stamp, job->fd);
 }
 
 void file_job_close(struct job *base, struct control *control)
@@ -60,10 +62,8 @@ void file_job_preload(struct job *base, struct control *control)
 		binary_for_each_needed(job->path, add_needed, &preload);
 }
 
-static struct error *check_stamp(const struct file_job *job)
+static struct error *overwritten(const struct file_job *job)
 {
-	if (file_stamp_holds(&job->stamp, job->fd))
-		return NULL;
 	return error_new(
 		ESTALE,
 		"%s was overwritten before it could be read, so its code lacks names; remove a file before writing it anew",
@@ -71,9 +71,10 @@ static struct error *check_stamp(const struct file_job *job)
 }
 
 /* Each job has a binary of its own, as libelf's handles serve one thread. */
-static struct error *open_binary(const struct file_job *job, struct binary **binary)
+static struct error *open_binary(struct file_job *job, struct binary **binary)
 {
-	struct error *error, *stale;
+	struct error *error;
+	bool is_intact;
 	int fd;
 
 	if (job->file == KSONDE_FILE_VDSO)
@@ -81,16 +82,16 @@ static struct error *open_binary(const struct file_job *job, struct binary **bin
 	fd = fcntl(job->fd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return error_new(errno, "%m");
+	is_intact = file_stamp_renew(&job->stamp, job->fd);
 	error = binary_open(fd, job->path, binary);
 	/* A JIT writes to its memory all the time. */
 	if (error && error->code == ENOEXEC && path_is_memory(job->path))
 		return error;
-	stale = check_stamp(job);
-	if (!stale)
+	if (is_intact && (!error || file_stamp_holds(&job->stamp, job->fd)))
 		return error;
 	error_free(error);
 	binary_close(TAKE(*binary));
-	return stale;
+	return overwritten(job);
 }
 
 void file_job_bind(struct job *base, struct control *control)
@@ -114,9 +115,10 @@ void file_job_read(struct job *base, struct control *control)
 	if (job->error)
 		return;
 	job->reader = file_reader_create(binary, job->names);
-	job->error = check_stamp(job);
-	if (job->error)
-		file_reader_destroy(TAKE(job->reader));
+	if (file_stamp_holds(&job->stamp, job->fd))
+		return;
+	file_reader_destroy(TAKE(job->reader));
+	job->error = overwritten(job);
 }
 
 void file_job_keep(struct job *base, struct control *control)

@@ -29,7 +29,7 @@ struct file_job {
 	struct error *error;
 };
 
-/* Sets @fd or @error. */
+/* Sets @fd and completes @stamp, or sets @error. */
 void file_job_open(struct job *job, struct control *control);
 /* Closes @fd and destroys @reader. Even closing can hang. */
 void file_job_close(struct job *job, struct control *control);

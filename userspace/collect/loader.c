@@ -182,6 +182,7 @@ static void finish_open(struct job *base)
 	if (too_many && file->fd < 0)
 		note_no_descriptors(job->loader);
 	if (!job->error && job->fd >= 0) {
+		file->stamp.contents = file->stamp.contents ?: job->stamp.contents;
 		if (file->fd >= 0 || too_many)
 			close_later(job->loader, job->fd, NULL);
 		else
@@ -375,7 +376,8 @@ static void announce(struct loader *loader, const struct ksonde_file_record *rec
 	struct held_file *file = find(loader, record->file) ?:
 							      add(loader, record->file, record->path);
 
-	file->stamp = (struct file_stamp){ record->size, record->modified };
+	file->stamp = (struct file_stamp){ record->size, record->modified, record->changed,
+					   record->head, file->stamp.contents };
 	file->in_use = true;
 	file->needs_table = loader->options.use_tables && !file->binding &&
 			    !(record->header.flags & KSONDE_FILE_BOUND);

@@ -72,6 +72,8 @@ enum ksonde_stack_end {
 	KSONDE_END_AMBIGUOUS, /* as RING, and several could */
 	KSONDE_END_STACK_SWITCH, /* the caller is on another stack, and no rule leads there */
 	KSONDE_END_ZERO_RETURN, /* a return address of 0, in code that is not known as a root */
+	KSONDE_END_ENTRY_CODE, /* an NMI came before the kernel had saved the user's registers */
+	KSONDE_END_MIXED_REGISTERS, /* the PMU gave an address from earlier than its registers */
 	KSONDE_END_COUNT
 };
 
@@ -87,6 +89,9 @@ enum ksonde_stack_end {
  * was interrupted: there is no user stack, and the outer kernel frames may be its.
  */
 #define KSONDE_SAMPLE_INTERRUPT (1 << 5)
+
+/* The only kernel frame of a sample that was taken while a KVM guest ran. */
+#define KSONDE_FRAME_GUEST 1
 
 /*
  * Each frame is an address inside the instruction that it is executing: the
@@ -196,6 +201,7 @@ struct ksonde_space_record {
 	__u32 own_pid; /* as the process sees it */
 	__u32 uid;
 	__u32 reserved;
+	__u64 started; /* when the process was forked: CLOCK_MONOTONIC, ns; 0 if not known */
 };
 
 /* Code that has no file. These ids get no file record; the vDSO takes a table. */
@@ -244,7 +250,10 @@ struct ksonde_file_record {
 	__u32 file; /* never reused */
 	__u32 reserved;
 	__u64 size;
-	__s64 modified; /* the mtime in ns; with the size, it shows a later overwrite */
+	/* With the size, these show a later overwrite. */
+	__s64 modified; /* the mtime in ns */
+	__s64 changed; /* the ctime */
+	__u64 head; /* see <ksonde/file_head.h>; 0 if those bytes were not in memory */
 	char path[]; /* as the mapping process sees it; untrusted, NUL-terminated */
 };
 
@@ -263,9 +272,9 @@ _Static_assert(sizeof(struct ksonde_return) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_wait) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_ring) == 8, "fixed layout");
 _Static_assert(sizeof(struct ksonde_copy) == 288, "fixed layout");
-_Static_assert(sizeof(struct ksonde_space_record) == 32, "fixed layout");
+_Static_assert(sizeof(struct ksonde_space_record) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_mapping_record) == 48, "fixed layout");
-_Static_assert(sizeof(struct ksonde_file_record) == 32, "fixed layout");
+_Static_assert(sizeof(struct ksonde_file_record) == 48, "fixed layout");
 _Static_assert(sizeof(struct ksonde_module_record) == 80, "fixed layout");
 
 #endif
