@@ -311,6 +311,12 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 	u64 *first = sample->frames + sample->kernel_frames, *last;
 	struct search search = { .walk = walk, .space = ks_space_find(walk->spaces, current->mm) };
 
+	if (unlikely(!user_mode(walk->regs))) {
+		sample->user_frames = 0;
+		sample->user_end = ks_regs_are_mixed(walk->regs) ? KSONDE_END_MIXED_REGISTERS :
+								   KSONDE_END_ENTRY_CODE;
+		return;
+	}
 	if (likely(search.space))
 		search.view = rcu_dereference_sched(search.space->view);
 	if (unlikely(!search.view)) {
@@ -323,7 +329,9 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 	sample->generation = search.view->generation;
 
 	pagefault_disable();
-	if (unlikely(!ks_user_memory_is_current()))
+	if (unlikely(ks_regs_are_mixed(walk->regs)))
+		last = only_the_leaf(walk, sample, first, KSONDE_END_MIXED_REGISTERS);
+	else if (unlikely(!ks_user_memory_is_current()))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_UNREADABLE);
 	else if (unlikely(ks_user_is_32_bit(walk->regs)))
 		last = walk_32_bit(walk, search.view, sample, first);

@@ -27,7 +27,10 @@ struct ks_user_walk {
 	struct ks_cached_rule *cache;
 };
 
-/* The user registers behind those of an event, or NULL if there is no user stack to walk. */
+/*
+ * The user registers behind those of an event, or NULL if there is no user stack to walk. If they
+ * are not known, it returns @regs, which are the kernel's.
+ */
 static __always_inline struct pt_regs *ks_user_regs(struct pt_regs *regs)
 {
 	struct pt_regs *user = user_mode(regs) ? regs : task_pt_regs(current);
@@ -35,9 +38,9 @@ static __always_inline struct pt_regs *ks_user_regs(struct pt_regs *regs)
 	/* During exec the registers may be the old image's and the memory the new one's. */
 	if (current->flags & KS_PF_NO_USER_STACK || !current->mm || current->in_execve)
 		return NULL;
-	if (user != regs && (!ks_user_regs_saved(regs, user) || !user_mode(user)))
-		return NULL;
-	return user;
+	if (user == regs || unlikely(ks_regs_are_mixed(regs) || !ks_user_regs_saved(regs, user)))
+		return regs;
+	return user_mode(user) ? user : NULL;
 }
 
 /* Appends to @sample's kernel frames, and fills in its space, user_* fields and flag. */
