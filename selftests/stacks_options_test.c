@@ -76,6 +76,34 @@ TEST(garbage_pointers_truncate_a_walk_of_a_copy)
 	expect_garbage_to_be_truncated(_metadata, "copy");
 }
 
+static void expect_luck_not_to_count(struct __test_metadata *_metadata, const char *unwind)
+{
+	struct folded folded = folded_record(AT_GETPPID " --unwind %s -- stack_luck", unwind);
+
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_CHAIN(&folded, "...;under_wrong_rule;...",
+		     "stack_luck;[truncated];has_wrong_rule;under_wrong_rule;getppid");
+	EXPECT_EQ(1, info_count(&folded, "truncated_stacks/cause=zero_return/samples"));
+	EXPECT_CHAIN(&folded, "...;under_frameless_jit;...",
+		     "stack_luck;" TO_MAIN ";*_[j];under_frameless_jit;getppid");
+	EXPECT_EQ(1, info_count(&folded, "user_stacks/complete"));
+	EXPECT_EQ(1, info_count(&folded, "user_stacks/guessed"));
+	EXPECT_CONTAINS(folded.ran.err, "33.3% complete, 33.3% guessed");
+	EXPECT_CONTAINS(run_shell("ksonde info").out, "1 (33.3%) reached a root by frame pointer");
+	EXPECT_CONTAINS(run_shell("ksonde report").out, "33.3% of stacks truncated, 33.3% guessed");
+	EXPECT_CONTAINS(run_shell("ksonde export -f html").out, "stacks guessed");
+}
+
+TEST(a_walk_in_the_kernel_that_ends_by_luck_is_not_complete)
+{
+	expect_luck_not_to_count(_metadata, "auto");
+}
+
+TEST(a_walk_of_a_copy_that_ends_by_luck_is_not_complete)
+{
+	expect_luck_not_to_count(_metadata, "copy");
+}
+
 #ifdef __x86_64__
 TEST(a_32_bit_process_gets_its_frame_pointer_stack)
 {

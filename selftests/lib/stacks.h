@@ -39,7 +39,8 @@ static inline int64_t info_count(const struct folded *folded, const char *path)
 		{                                                         \
 			folded_print(folded, "*;[truncated];...");        \
 		}                                                         \
-		EXPECT_EQ(info_count(folded, "user_stacks/complete"),     \
+		EXPECT_EQ(info_count(folded, "user_stacks/complete") +    \
+				  info_count(folded, "user_stacks/guessed"), \
 			  info_count(folded, "user_stacks/in_kernel"));   \
 	} while (0)
 

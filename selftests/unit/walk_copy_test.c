@@ -92,14 +92,14 @@ TEST(the_end_of_the_copy_is_a_late_table)
 	EXPECT_LT(process->result.frame_count, 9);
 }
 
-TEST(a_return_outside_all_code_is_a_bad_frame_and_zero_is_a_root)
+TEST(a_return_outside_all_code_is_a_bad_frame_and_zero_is_no_root)
 {
 	descend(0);
 	replace_caller(callers[0], 0x1234);
 	EXPECT_EQ(KSONDE_END_BAD_FRAME, process->result.end);
 	EXPECT_EQ(2, process->result.frame_count);
 	replace_caller(0x1233, 0);
-	EXPECT_EQ(KSONDE_END_COMPLETE, process->result.end);
+	EXPECT_EQ(KSONDE_END_ZERO_RETURN, process->result.end);
 	EXPECT_EQ(2, process->result.frame_count);
 }
 

@@ -21,10 +21,11 @@ static void count_stack(struct stack_counts *counts, const struct sink_sample *s
 		counts->absent++;
 		return;
 	}
-	counts->complete += sample->user_end == KSONDE_END_COMPLETE;
+	if (sample->user_end == KSONDE_END_COMPLETE)
+		++*(sample->flags & SINK_SAMPLE_GUESSED ? &counts->guessed : &counts->complete);
 	counts->truncated += is_truncated(sample->user_end);
 	counts->in_kernel += !!(sample->flags & SINK_SAMPLE_IN_KERNEL);
-	counts->guessed += !!(sample->flags & SINK_SAMPLE_GUESSED);
+	counts->by_frame_pointer += !!(sample->flags & SINK_SAMPLE_GUESSED);
 	if (sample->flags & SINK_SAMPLE_STITCHED)
 		counts->stitched++;
 	else if (sample->user_end == KSONDE_END_NO_OVERLAP ||

@@ -237,9 +237,10 @@ void json_accounts(struct json *json, const struct profile_event *event)
 	json_uint(json, "throttled", event->totals.throttled);
 	json_object(json, "user_stacks");
 	json_uint(json, "complete", event->stacks.complete);
+	json_uint(json, "guessed", event->stacks.guessed);
 	json_uint(json, "truncated", event->stacks.truncated);
 	json_uint(json, "in_kernel", event->stacks.in_kernel);
-	json_uint(json, "by_frame_pointer", event->stacks.guessed);
+	json_uint(json, "by_frame_pointer", event->stacks.by_frame_pointer);
 	json_uint(json, "stitched", event->stacks.stitched);
 	json_uint(json, "left_unstitched", event->stacks.unstitched);
 	json_object_end(json);
