@@ -32,7 +32,6 @@ static bool enter_root_with_linked_tmp(void)
 static const char *name_from_child(bool (*isolate)(void))
 {
 	struct jit_map *map;
-	uint64_t start;
 	pid_t child;
 
 	scratch_directory();
@@ -40,11 +39,11 @@ static const char *name_from_child(bool (*isolate)(void))
 	if (!child)
 		_exit(!(isolate() && !raise(SIGSTOP) && write_map("1000 10 contained\n")));
 	waitpid(child, NULL, WUNTRACED);
-	map = jit_map_create(child, 1, 0);
+	map = jit_map_create((struct jit_process){ child, 1, 0 });
 	kill(child, SIGCONT);
 	waitpid(child, NULL, 0);
 	jit_map_refresh(map);
-	return jit_map_find(map, 0x1000, &start) ?: "";
+	return jit_map_find(map, 0x1000, FOR_EVER).function ?: "";
 }
 
 TEST(a_map_outlives_its_mount_namespace)

@@ -17,6 +17,7 @@ struct ks_process {
 	u32 pid;
 	u32 own_pid;
 	u32 uid;
+	u64 started;
 };
 
 /* Freed through RCU. It pins its mm_struct, so that the address is a safe key. */

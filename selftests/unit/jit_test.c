@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "lib/run.h"
 #include "lib/sanitizer.h"
@@ -19,7 +20,7 @@ FIXTURE_SETUP(jit)
 {
 	self->path = xasprintf("/tmp/perf-%d.map", getpid());
 	unlink(self->path);
-	self->map = jit_map_create(getpid(), getpid(), geteuid());
+	self->map = jit_map_create((struct jit_process){ getpid(), getpid(), geteuid() });
 }
 
 FIXTURE_TEARDOWN(jit)
@@ -36,12 +37,30 @@ static void write_map(const char *path, const char *mode, const char *text)
 	fclose(file);
 }
 
+static char *at_time(struct jit_map *map, uint64_t address, uint64_t time)
+{
+	struct jit_name name = jit_map_find(map, address, time);
+
+	return name.function ? xasprintf("%s@%lx", name.function, name.start) : "";
+}
+
 static char *at(struct jit_map *map, uint64_t address)
 {
-	uint64_t start;
-	const char *name = jit_map_find(map, address, &start);
+	return at_time(map, address, FOR_EVER);
+}
 
-	return name ? xasprintf("%s@%lx", name, start) : "";
+static bool is_read(pid_t pid, pid_t own_pid, uid_t uid)
+{
+	return jit_map_refresh(jit_map_create((struct jit_process){ pid, own_pid, uid }));
+}
+
+/* Returns a time just before a look at the map, and so after all that the last look saw. */
+static uint64_t look(struct jit_map *map)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	jit_map_refresh(map);
+	return now;
 }
 
 TEST_F(jit, a_map_is_read_as_it_appears_and_grows)
@@ -77,6 +96,65 @@ TEST_F(jit, the_latest_entry_wins_at_every_address)
 				     at(self->map, i));
 		}
 	}
+}
+
+TEST_F(jit, an_address_has_the_name_of_its_time_and_none_between_two)
+{
+	uint64_t before = look(self->map), first, between, second;
+
+	write_map(self->path, "a", "1000 20 first\n");
+	look(self->map);
+	first = look(self->map);
+	between = clock_ns(CLOCK_MONOTONIC);
+	write_map(self->path, "a", "1010 20 second\n3000 10 other\n");
+	look(self->map);
+	second = look(self->map);
+
+	EXPECT_STREQ("first@1000", at_time(self->map, 0x1010, before));
+	EXPECT_STREQ("first@1000", at_time(self->map, 0x1010, first));
+	EXPECT_STREQ("", at_time(self->map, 0x1010, between));
+	EXPECT_STREQ("second@1010", at_time(self->map, 0x1010, second));
+	EXPECT_STREQ("first@1000", at_time(self->map, 0x1000, between));
+	EXPECT_STREQ("second@1010", at_time(self->map, 0x1020, before));
+}
+
+TEST_F(jit, a_late_map_that_lists_an_address_twice_gives_it_no_earlier_name)
+{
+	uint64_t before = look(self->map);
+
+	write_map(self->path, "a", "1000 10 first\n2000 10 only\n1000 10 second\n");
+	look(self->map);
+	EXPECT_STREQ("", at_time(self->map, 0x1000, before));
+	EXPECT_STREQ("only@2000", at_time(self->map, 0x2000, before));
+}
+
+TEST_F(jit, code_that_differs_in_two_snapshots_has_no_name_between_them)
+{
+	uint64_t between;
+
+	write_map(self->path, "w", "1000 10 old\n2000 10 kept\n");
+	look(self->map);
+	between = look(self->map);
+	look(self->map);
+	write_map(self->path, "w", "1000 10 new\n2000 10 kept\n");
+	look(self->map);
+	EXPECT_STREQ("", at_time(self->map, 0x1000, between));
+	EXPECT_STREQ("kept@2000", at_time(self->map, 0x2000, between));
+}
+
+TEST_F(jit, what_an_earlier_process_with_the_pid_left_is_not_read)
+{
+	const struct timespec long_ago[] = { { 1000 }, { 1000 } };
+	struct jit_map *map = jit_map_create(
+		(struct jit_process){ getpid(), getpid(), geteuid(), clock_ns(CLOCK_MONOTONIC) });
+
+	write_map(self->path, "w", "1000 10 left\n");
+	ASSERT_EQ(0, utimensat(AT_FDCWD, self->path, long_ago, 0));
+	EXPECT_FALSE(jit_map_refresh(map));
+	write_map(self->path, "a", "2000 10 own\n");
+	EXPECT_TRUE(jit_map_refresh(map));
+	EXPECT_STREQ("", at(map, 0x1000));
+	EXPECT_STREQ("own@2000", at(map, 0x2000));
 }
 
 TEST_F(jit, a_line_written_in_parts_ends_up_whole)
@@ -142,8 +220,8 @@ TEST_F(jit, the_map_of_another_user_is_not_read)
 
 	write_map(self->path, "w", "1000 10 planted\n");
 	ASSERT_EQ(0, chown(self->path, owner, -1));
-	EXPECT_FALSE(jit_map_refresh(jit_map_create(getpid(), getpid(), owner + 1)));
-	EXPECT_TRUE(jit_map_refresh(jit_map_create(getpid(), getpid(), owner)));
+	EXPECT_FALSE(is_read(getpid(), getpid(), owner + 1));
+	EXPECT_TRUE(is_read(getpid(), getpid(), owner));
 }
 
 TEST_F(jit, a_process_that_is_gone_has_its_map_here_only_if_it_shared_our_pids)
@@ -155,8 +233,8 @@ TEST_F(jit, a_process_that_is_gone_has_its_map_here_only_if_it_shared_our_pids)
 	ASSERT_EQ(child, waitpid(child, NULL, 0));
 	self->path = xasprintf("/tmp/perf-%d.map", child);
 	write_map(self->path, "w", "1000 10 late\n");
-	EXPECT_TRUE(jit_map_refresh(jit_map_create(child, child, geteuid())));
-	EXPECT_FALSE(jit_map_refresh(jit_map_create(INT32_MAX, child, geteuid())));
+	EXPECT_TRUE(is_read(child, child, geteuid()));
+	EXPECT_FALSE(is_read(INT32_MAX, child, geteuid()));
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lib/run.h"
 #include "symbolize/kernel.h"
+#include "symbolize/kernel_history.h"
 
 #include "kselftest_harness.h"
 
@@ -101,12 +102,12 @@ TEST(the_last_function_of_a_module_ends_with_the_module)
 	EXPECT_STREQ("", at(symbols, 0xffffffffc0003000));
 }
 
-TEST(generated_code_keeps_its_tag)
+TEST(a_trampoline_keeps_its_tag_and_a_bpf_program_of_unknown_size_names_nothing)
 {
 	struct kernel_symbols *symbols = load(CORE GENERATED);
 
 	EXPECT_STREQ("ftrace_trampoline+8[__builtin__ftrace]", at(symbols, 0xffffffffc0100008));
-	EXPECT_STREQ("bpf_prog_6deef7357e7b4530_filter+8[bpf]", at(symbols, 0xffffffffc0200008));
+	EXPECT_STREQ("", at(symbols, 0xffffffffc0200008));
 }
 
 TEST(an_unloaded_module_keeps_its_names_until_its_addresses_are_reused)
@@ -122,6 +123,53 @@ TEST(an_unloaded_module_keeps_its_names_until_its_addresses_are_reused)
 	EXPECT_STREQ("tun_open+80[tun]", at(symbols, 0xffffffffc0000100));
 	EXPECT_STREQ("", at(symbols, 0xffffffffc0000000));
 	EXPECT_STREQ("schedule+0[]", at(symbols, 0xffffffff81000100));
+}
+
+TEST(a_module_names_no_sample_from_before_its_loading_or_after_its_unloading)
+{
+	struct kernel_symbols *symbols = load(CORE LOOP);
+	struct period period = ALL_TIME, ignored = ALL_TIME;
+	struct kernel_symbol found;
+
+	kernel_symbols_note_module(symbols, "loop", true, 100);
+	kernel_symbols_note_module(symbols, "loop", false, 200);
+	EXPECT_FALSE(kernel_symbols_find_at(symbols, 0xffffffffc0000000, 99, &found, &ignored));
+	EXPECT_FALSE(kernel_symbols_find_at(symbols, 0xffffffffc0000000, 200, &found, &ignored));
+	EXPECT_TRUE(kernel_symbols_find_at(symbols, 0xffffffffc0000000, 150, &found, &period));
+	EXPECT_EQ(100, period.from);
+	EXPECT_EQ(199, period.until);
+}
+
+static const char *generated_at(const struct kernel_history *history, uint64_t address,
+				uint64_t time)
+{
+	struct kernel_symbol found = { .name = "" };
+	struct period period = ALL_TIME;
+
+	kernel_history_find_at(history, address, time, &found, &period);
+	return period_has(period, time) ? found.name : "outside its period";
+}
+
+TEST(generated_code_is_named_within_its_size_and_its_life)
+{
+	const struct generated_code old = { 0x1000, 0x100, .name = "old" };
+	const struct generated_code new = { 0x1080, 0x100, .name = "new" };
+	struct kernel_history history = { .known_since = 10 };
+
+	kernel_history_unload(&history, old, 20);
+	kernel_history_load(&history, new, 30);
+	kernel_history_add_present(&history, new);
+	EXPECT_STREQ("old", generated_at(&history, 0x1090, 19));
+	EXPECT_STREQ("", generated_at(&history, 0x1090, 25));
+	EXPECT_STREQ("new", generated_at(&history, 0x1090, 30));
+	EXPECT_STREQ("", generated_at(&history, 0x1100, 19));
+	EXPECT_STREQ("", generated_at(&history, 0x1180, 30));
+
+	kernel_history_miss(&history, (struct period){ 40, 50 });
+	EXPECT_STREQ("", generated_at(&history, 0x1090, 55));
+	kernel_history_add_present(&history, new);
+	EXPECT_STREQ("", generated_at(&history, 0x1090, 45));
+	EXPECT_STREQ("new", generated_at(&history, 0x1090, 55));
 }
 
 TEST(hidden_addresses_leave_the_names_listed)
@@ -171,9 +219,9 @@ TEST(the_cache_serves_until_the_kernel_or_a_module_is_another)
 	ASSERT_TRUE(kernel_symbols_lack_fleeting(symbols));
 	EXPECT_CONTAINS(at(symbols, 0xffffffff81000101), "schedule");
 	EXPECT_CONTAINS(at(symbols, 0xffffffffc0000101), "loop_last");
-	EXPECT_EQ(NULL, strstr(at(symbols, 0xffffffffc0200001), "bpf_prog"));
+	EXPECT_EQ(NULL, strstr(at(symbols, 0xffffffffc0100001), "ftrace_trampoline"));
 	ASSERT_EQ(NULL, kernel_symbols_refresh(symbols));
-	EXPECT_CONTAINS(at(symbols, 0xffffffffc0200001), "bpf_prog");
+	EXPECT_CONTAINS(at(symbols, 0xffffffffc0100001), "ftrace_trampoline");
 
 	EXPECT_TRUE(comes_from_cache_after("sed -i 's/ 0 - / 1 - /' proc/modules"));
 	EXPECT_FALSE(comes_from_cache_after("cd sys/module && mv loop old && mkdir loop"));
@@ -205,8 +253,8 @@ TEST(a_trampoline_is_named_without_reading_all_symbols_again)
 	EXPECT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0a00040, &found));
 	EXPECT_TRUE(kernel_symbols_lack_fleeting(symbols));
 
-	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0200001, &found));
-	EXPECT_CONTAINS(found.name, "bpf_prog");
+	ASSERT_TRUE(kernel_symbols_find_anew(symbols, 0xffffffffc0100001, &found));
+	EXPECT_STREQ("ftrace_trampoline", found.name);
 	EXPECT_FALSE(kernel_symbols_lack_fleeting(symbols));
 }
 

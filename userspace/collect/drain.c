@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 #define TICK_NS (WORKERS_WATCH_MS * NS_PER_MS)
-#define JIT_REFRESH_NS (20 * NS_PER_MS)
+#define JIT_WATCH_NS (4 * NS_PER_MS)
 /* Beyond this, samples wait in the module's buffers for a while, and then go without names. */
 #define MOST_WAITING_BYTES (12 << 20)
 #define MOST_HELD_UP_TICKS (2000 / WORKERS_WATCH_MS)
@@ -74,7 +74,7 @@ static struct error *drain_cpu(struct drain *drain, struct cpu_buffer *cpu, size
 struct error *drain_flushed(struct drain *drain, bool *drained)
 {
 	*drained = false;
-	resolver_refresh_jit(drain->resolver);
+	resolver_refresh_names(drain->resolver);
 	vector_for_each(cpu, &drain->buffers->cpus) {
 		/* A flood never ends, but what was flushed was no more than the buffer holds. */
 		for (size_t total = 0, size = 1; size && total < drain->buffers->capacity;
@@ -113,7 +113,7 @@ static size_t count_to_poll(const struct drain *drain)
 	return is_held_up(drain) ? POLL_CPUS : drain->polled.count;
 }
 
-static struct error *serve_session(struct drain *drain, size_t count, uint64_t now)
+static struct error *serve_session(struct drain *drain, size_t count)
 {
 	const struct pollfd *polled = drain->polled.items;
 	struct error *error = NULL;
@@ -126,10 +126,6 @@ static struct error *serve_session(struct drain *drain, size_t count, uint64_t n
 	for (size_t i = POLL_CPUS; i < count && !error && !is_held_up(drain); i++) {
 		if (!(polled[i].revents & POLLIN))
 			continue;
-		if (now >= drain->next_jit_refresh) {
-			drain->next_jit_refresh = now + JIT_REFRESH_NS;
-			resolver_refresh_jit(drain->resolver);
-		}
 		error = drain_cpu(drain, &drain->buffers->cpus.items[i - POLL_CPUS], &size);
 	}
 	return error;
@@ -156,7 +152,7 @@ static void tick(struct drain *drain, uint64_t now)
 
 struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 {
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC), until;
 	struct timespec patience;
 	struct error *error;
 	size_t count;
@@ -169,7 +165,9 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 	drain->polled.items[POLL_CALLER].fd = fd;
 	drain->polled.items[POLL_INPUT].fd = drain->input_fd ? *drain->input_fd : -1;
 	count = count_to_poll(drain);
-	patience = clock_timespec(drain->next_tick > now ? drain->next_tick - now : 0);
+	until = resolver_watch_jits(drain->resolver) ? MIN(drain->next_tick, now + JIT_WATCH_NS) :
+						       drain->next_tick;
+	patience = clock_timespec(until > now ? until - now : 0);
 	if (ppoll(drain->polled.items, count, &patience, NULL) < 0)
 		return errno == EINTR ? NULL : error_new(errno, "cannot wait for samples: %m");
 
@@ -184,7 +182,7 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 		workers_finish(drain->workers);
 	if (wake->tick)
 		tick(drain, now);
-	error = serve_session(drain, count, now);
+	error = serve_session(drain, count);
 	resolver_catch_up(drain->resolver);
 	return error;
 }

@@ -23,7 +23,6 @@ struct drain {
 
 	VECTOR(struct pollfd) polled;
 	uint64_t next_tick;
-	uint64_t next_jit_refresh;
 	unsigned int held_up_ticks;
 	bool session_stopped;
 };

@@ -81,6 +81,10 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 	[KSONDE_END_ZERO_RETURN] = { "zero_return",
 				     "a return address was zero, in code that is not known as a root",
 				     "if a fiber starts there, mark its return address as undefined (.cfi_undefined)" },
+	[KSONDE_END_ENTRY_CODE] = { "entry_code", "the kernel had not yet saved the program's registers",
+				    "none is needed; these samples are the cost of entering the kernel" },
+	[KSONDE_END_MIXED_REGISTERS] = { "mixed_registers", "the PMU gives the sampled address without its registers",
+					 "for callers, sample an event such as cycles and not AMD's IBS" },
 };
 
 static const struct cause unnamed[UNNAMED_CAUSES] = {
@@ -90,7 +94,7 @@ static const struct cause unnamed[UNNAMED_CAUSES] = {
 				"give --symfs or --debug-dir with a copy of it" },
 	[UNNAMED_FILE_DAMAGED] = { "file_damaged", "the file is damaged, or is not ELF",
 				   "reinstall it, or give --debug-dir" },
-	[UNNAMED_NO_JIT_MAP] = { "no_jit_map", "generated code that no map names",
+	[UNNAMED_NO_JIT_MAP] = { "no_jit_map", "generated code that no map names, or that was being replaced",
 				 "have the runtime write /tmp/perf-PID.map (node --perf-basic-prof)" },
 	[UNNAMED_KERNEL_HIDDEN] = { "kernel_hidden", "the kernel hides its addresses",
 				    "set the sysctl kernel.kptr_restrict to 1 and record again" },
@@ -100,6 +104,9 @@ static const struct cause unnamed[UNNAMED_CAUSES] = {
 				  "give --symfs or --debug-dir with a copy of it, or use 'perf archive'" },
 	[UNNAMED_OTHER_KERNEL] = { "other_kernel", "that kernel or module is not known to run here",
 				   "give --kallsyms with a copy of that machine's /proc/kallsyms" },
+	[UNNAMED_UNLISTED] = { "unlisted",
+			       "code that the kernel gives no name, such as a seccomp filter",
+			       "its caller tells what it is: see 'ksonde report --view tree'" },
 };
 
 const struct cause *cause_of_loss(enum ksonde_loss loss)

@@ -10,7 +10,9 @@ enum origin {
 	IN_FILE, /* by file id */
 	IN_NAMELESS_FILE, /* kept apart, since its names may yet come */
 	IN_KERNEL, /* objects by a hash of the module's name */
+	IN_CHANGING_KERNEL, /* frames by a hash of the name */
 	IN_JIT, /* objects by space, frames by a hash of the space and the name */
+	IN_TAGGED, /* frames by their tag */
 	IN_NOTHING,
 };
 
@@ -76,40 +78,84 @@ static uint32_t kernel_object(struct frames *frames, const char *module, enum un
 			  });
 }
 
-static bool find_in_kernel(struct kernel_symbols *kernel, uint64_t address,
-			   struct kernel_symbol *symbol)
+static uint32_t add_kernel_frame(struct frames *frames, uint64_t key, uint64_t address,
+				 struct kernel_symbol symbol, enum unnamed_cause cause,
+				 uint64_t tag)
 {
-	return kernel_symbols_find(kernel, address, symbol) ||
-	       kernel_symbols_find_anew(kernel, address, symbol);
-}
-
-static uint32_t name_in_kernel(struct frames *frames, uint64_t address, bool hidden)
-{
-	enum unnamed_cause cause = hidden ? UNNAMED_KERNEL_HIDDEN : UNNAMED_STRIPPED;
+	struct sink_frame frame = bare_frame(kernel_object(frames, symbol.module, cause), address);
 	struct sink_place place = no_place;
-	struct kernel_symbol symbol;
-	struct sink_frame frame;
 
-	if (frames->imported_kernel)
-		cause = frames->imported_kernel->find(frames->imported_kernel, address, &symbol);
-	else if (hidden || !frames->kernel || !find_in_kernel(frames->kernel, address, &symbol))
-		symbol = (struct kernel_symbol){ .start = address, .name = "", .module = "" };
-	frame = bare_frame(kernel_object(frames, symbol.module, cause), address);
 	place.function = symbol.name;
 	frame.places = &place;
 	frame.function_start = symbol.start;
-	return add_frame(frames, frame_key(IN_KERNEL, 0), &frame);
+	frame.tag = tag;
+	return add_frame(frames, key, &frame);
 }
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address)
+/* Modules and generated code come and go, so the same address may be asked for again. */
+static uint32_t in_changing_kernel(struct frames *frames, uint64_t address, uint64_t time)
 {
-	bool hidden = frames->kernel && kernel_symbols_hidden(frames->kernel);
+	enum unnamed_cause cause = UNNAMED_STRIPPED;
+	struct kernel_symbol symbol;
+	uint64_t key, tag = 0;
+
+	frames->has_changing = true;
+	if (frames->imported_kernel) {
+		cause = frames->imported_kernel->find(frames->imported_kernel, address, &symbol);
+	} else if (!kernel_symbols_find_at(frames->kernel, address, time, &symbol,
+					   &frames->kernel_period)) {
+		symbol = (struct kernel_symbol){ address, "", "unlisted" };
+		cause = UNNAMED_UNLISTED;
+	} else if (frames->sink->counts_by_address) {
+		if (kernel_symbols_was_reused(frames->kernel, address, time))
+			symbol = (struct kernel_symbol){ address, "", symbol.module };
+		else
+			tag = reviser_tag(frames->reviser, &frames->kernel_names, address, time,
+					  symbol.name);
+	}
+	key = tag ? frame_key(IN_TAGGED, tag) :
+		    frame_key(IN_CHANGING_KERNEL, name_hash(symbol.name) + symbol.start +
+							  3 * name_hash(symbol.module));
+	return idmap_get(&frames->numbers, key, address) ?:
+		       add_kernel_frame(frames, key, address, symbol, cause, tag);
+}
+
+static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool hidden)
+{
+	struct kernel_symbol symbol = { .start = address, .name = "", .module = "" }, found;
+
+	if (address == KSONDE_FRAME_GUEST)
+		symbol = (struct kernel_symbol){ address, "[guest]", "guest" };
+	else if (frames->imported_kernel ||
+		 (frames->kernel && !hidden && !kernel_symbols_is_core(frames->kernel, address)))
+		return in_changing_kernel(frames, address, time);
+	else if (frames->kernel && !hidden && kernel_symbols_find(frames->kernel, address, &found))
+		symbol = found;
+	return add_kernel_frame(frames, frame_key(IN_KERNEL, 0), address, symbol,
+				hidden ? UNNAMED_KERNEL_HIDDEN : UNNAMED_STRIPPED, 0);
+}
+
+uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time)
+{
+	bool hidden = address != KSONDE_FRAME_GUEST && frames->kernel &&
+		      kernel_symbols_hidden(frames->kernel);
 
 	/* What kptr_restrict hides must not leak through a recording. */
 	if (hidden)
 		address = 0;
 	return idmap_get(&frames->numbers, frame_key(IN_KERNEL, 0), address) ?:
-		       name_in_kernel(frames, address, hidden);
+		       name_in_kernel(frames, address, time, hidden);
+}
+
+static bool has_had_other_code(void *kernel, const struct given_name *given,
+			       struct sink_revision *revision)
+{
+	return kernel_symbols_was_reused(kernel, given->address, given->time);
+}
+
+void frames_review_kernel(struct frames *frames)
+{
+	reviser_review(frames->reviser, &frames->kernel_names, has_had_other_code, frames->kernel);
 }
 
 static uint32_t nameless_frame(struct frames *frames, enum origin origin, uint64_t id,
@@ -136,7 +182,7 @@ static uint32_t in_nothing(struct frames *frames, uint64_t address)
 	return nameless_frame(frames, IN_NOTHING, 0, address, &unknown);
 }
 
-static uint32_t in_jit(struct frames *frames, const struct space *space, uint64_t address)
+static uint32_t in_jit(struct frames *frames, struct space *space, uint64_t address, uint64_t time)
 {
 	static const struct sink_object object = {
 		.kind = OBJECT_JIT,
@@ -145,24 +191,32 @@ static uint32_t in_jit(struct frames *frames, const struct space *space, uint64_
 	};
 	struct sink_place place = no_place;
 	struct sink_frame frame;
-	uint64_t start, key;
+	struct jit_name name;
+	uint64_t key, tag;
 	uint32_t number;
 
-	place.function = space->jit ? jit_map_find(space->jit, address, &start) : NULL;
-	if (!place.function)
+	if (!space->jit)
 		return nameless_frame(frames, IN_JIT, space->id, address, &object);
-
+	name = jit_find(space->jit, address, time);
+	period_narrow(&space->jit_period, name.period);
+	if (frames->sink->counts_by_address && name.period.until != FOR_EVER)
+		name = (struct jit_name){ .is_contested = true };
+	tag = jit_tag(frames->jits, space->jit, address, time, &name);
 	/* The same address may hold another function later. */
-	key = frame_key(IN_JIT,
-			XXH3_64bits_withSeed(place.function, strlen(place.function), space->id));
+	key = tag ? frame_key(IN_TAGGED, tag) :
+		    frame_key(IN_JIT, name_hash(name.function) + space->id);
 	number = idmap_get(&frames->numbers, key, address);
 	if (number)
 		return number;
 	frame = bare_frame(find_object(frames, IN_JIT, space->id) ?:
 				   add_object(frames, IN_JIT, space->id, &object),
 			   address);
-	frame.function_start = start;
-	frame.places = &place;
+	frame.tag = tag;
+	if (name.function) {
+		place.function = name.function;
+		frame.function_start = name.start;
+		frame.places = &place;
+	}
 	return add_frame(frames, key, &frame);
 }
 
@@ -225,23 +279,21 @@ uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_
 static bool is_generated(const struct space *space, const struct mapped_file *file,
 			 uint64_t address)
 {
-	uint64_t start;
-
 	if (file->id == KSONDE_FILE_ANONYMOUS)
 		return true;
 	return file->state == FILE_NAMELESS && file->cause == UNNAMED_NO_JIT_MAP &&
-	       (file->is_memory || (space->jit && jit_map_find(space->jit, address, &start)));
+	       (file->is_memory || (space->jit && jit_find(space->jit, address, FOR_EVER).function));
 }
 
-uint32_t frames_in_range(struct frames *frames, const struct space *space,
-			 const struct range *range, uint64_t address, struct mapped_file **awaited)
+uint32_t frames_in_range(struct frames *frames, struct space *space, const struct range *range,
+			 uint64_t address, uint64_t time, struct mapped_file **awaited)
 {
 	uint32_t number;
 
 	if (!range)
 		return in_nothing(frames, address);
 	if (is_generated(space, range->file, address))
-		return in_jit(frames, space, address);
+		return in_jit(frames, space, address, time);
 	number = frames_in_file(frames, range->file, address - range->bias);
 	if (!number)
 		*awaited = range->file;

@@ -16,21 +16,31 @@ struct kernel_source {
 struct frames {
 	struct sink *sink;
 	struct files *files;
+	struct jits *jits;
+	struct reviser *reviser;
 	struct kernel_symbols *kernel; /* or NULL */
 	struct kernel_source *imported_kernel; /* or NULL */
 	struct idmap objects;
 	struct idmap numbers;
 	uint32_t count;
+
+	/* Of the kernel's code that can change, since its addresses were last forgotten. */
+	bool has_changing;
+	struct period kernel_period; /* in which all of its names hold */
+	struct given_names kernel_names;
 };
 
 /* For a new window, or to free the memory. */
 void frames_forget(struct frames *frames);
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address);
+/* After the kernel's code has changed: takes back the names that this has made unsure. */
+void frames_review_kernel(struct frames *frames);
+
+uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time);
 /* 0 if @file is still being read. */
 uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_t offset);
 /* @range is of @space, or NULL. 0 if its file is still being read, which is then put in @awaited. */
-uint32_t frames_in_range(struct frames *frames, const struct space *space,
-			 const struct range *range, uint64_t address, struct mapped_file **awaited);
+uint32_t frames_in_range(struct frames *frames, struct space *space, const struct range *range,
+			 uint64_t address, uint64_t time, struct mapped_file **awaited);
 
 #endif

@@ -30,6 +30,7 @@ struct resolver {
 	uint8_t ring_size;
 	uint32_t losses;
 	struct resolver_counts counts;
+	struct reviser reviser;
 	struct files files;
 	struct spaces spaces;
 	struct frames frames;
@@ -66,14 +67,21 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->window_size = MIN(options->window_size ?: WINDOW_SIZE, LARGEST_WINDOW);
 	resolver->ring_size = options->ring_size;
 	files_init(files, options->files);
+	resolver->reviser.sink = options->sink;
 	*spaces = (struct spaces){ .files = files,
-				   .use_jit_maps = options->live || options->imported_kernel };
+				   .use_jit_maps = options->live || options->imported_kernel,
+				   .jits = { &resolver->reviser, options->live } };
 	resolver->frames = (struct frames){
 		.sink = options->sink,
 		.files = files,
+		.jits = &spaces->jits,
+		.reviser = &resolver->reviser,
 		.kernel = options->kernel,
 		.imported_kernel = options->imported_kernel,
+		.kernel_period = ALL_TIME,
 	};
+	if (options->kernel && options->live)
+		kernel_symbols_follow(options->kernel);
 	resolver->walker = (struct copy_walker){
 		.files = files,
 		.spaces = spaces,
@@ -104,6 +112,7 @@ void resolver_destroy(struct resolver *resolver)
 	backlog_release(&resolver->backlog);
 	copy_walker_release(&resolver->walker);
 	frames_forget(&resolver->frames);
+	reviser_forget(&resolver->reviser, &resolver->frames.kernel_names);
 	spaces_release(&resolver->spaces);
 	files_release(&resolver->files);
 	free(resolver);
@@ -141,27 +150,51 @@ static struct error *damaged(const char *what)
 			 "%s is damaged; check that ksonde.ko and ksonde are of one release", what);
 }
 
+static void note_kernel_change(struct resolver *resolver)
+{
+	if (resolver->frames.has_changing)
+		stacks_forget_addresses(&resolver->stacks);
+	frames_review_kernel(&resolver->frames);
+}
+
+static void follow_kernel(struct resolver *resolver, bool thorough)
+{
+	if (resolver->kernel && kernel_symbols_catch_up(resolver->kernel, thorough))
+		note_kernel_change(resolver);
+}
+
+/* From perf.data, it has only a header: some of the kernel's code has changed. */
+static void note_module(struct resolver *resolver, const struct ksonde_module_record *record)
+{
+	if (resolver->kernel && record->header.size >= sizeof(*record) &&
+	    memchr(record->name, 0, sizeof(record->name)))
+		kernel_symbols_note_module(resolver->kernel, record->name,
+					   record->header.flags & KSONDE_MODULE_LOADED,
+					   record->time);
+}
+
 struct error *resolver_add_journal(struct resolver *resolver, const void *records, size_t size)
 {
+	bool module_changed = false, module_loaded = false;
 	const char *at = records, *end = at + size;
-	bool module_loaded = false;
 
 	while (at != end) {
 		const struct ksonde_record *record = record_at(at, end);
 
 		if (!record || !journal_apply(record, &resolver->spaces, &resolver->files))
 			return damaged("a journal record");
-		if (record->type == KSONDE_RECORD_MODULE && record->flags & KSONDE_MODULE_LOADED)
-			module_loaded = true;
+		if (record->type == KSONDE_RECORD_MODULE) {
+			note_module(resolver, (const struct ksonde_module_record *)record);
+			module_changed = true;
+			module_loaded |= record->flags & KSONDE_MODULE_LOADED;
+		}
 		at += record->size;
 	}
-	if (module_loaded && resolver->kernel) {
-		/* A failure costs the new module its names, which is no reason to stop. */
+	/* A failure costs the new module its names, which is no reason to stop. */
+	if (module_loaded && resolver->kernel)
 		error_free(kernel_symbols_refresh(resolver->kernel));
-		/* It may lie where another did, whose frames must not be used again. */
-		if (window_used(resolver))
-			resolver_start_window(resolver);
-	}
+	if (module_changed)
+		note_kernel_change(resolver);
 	return NULL;
 }
 
@@ -188,6 +221,7 @@ static __always_inline uint32_t find_stack(struct resolver *resolver,
 	uint32_t in_kernel = sample->kernel_frames;
 	const __u64 *frames = sample->frames;
 	uint32_t node;
+	bool is_linked;
 
 	if (!in_kernel) {
 		if (!sample->user_frames)
@@ -195,6 +229,11 @@ static __always_inline uint32_t find_stack(struct resolver *resolver,
 		node = stacks_chain(stacks, owner, frames + 1, sample->user_frames - 1, 0);
 		return node == STACK_AWAITED ? node : stacks_call(stacks, owner, node, *frames);
 	}
+	is_linked = link && link_is_caller(resolver, sample, link->frame);
+	/* The link takes one of the places that the stack was allowed. */
+	if (is_linked && sample->kernel_end == KSONDE_END_DEPTH && !sample->user_frames &&
+	    in_kernel > 1)
+		in_kernel--;
 	/* Without names or addresses, one kernel frame says as much as all. */
 	if (resolver->kernel_hidden) {
 		frames += in_kernel - 1;
@@ -205,7 +244,7 @@ static __always_inline uint32_t find_stack(struct resolver *resolver,
 	if (node == STACK_AWAITED)
 		return node;
 	owner.view = KERNEL_VIEW;
-	if (link && link_is_caller(resolver, sample, link->frame))
+	if (is_linked)
 		node = stacks_call(stacks, owner, node, link->frame);
 	return stacks_call(stacks, owner, node, *frames);
 }
@@ -257,7 +296,13 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 
 	if (window_used(resolver) >= resolver->window_size)
 		resolver_start_window(resolver);
+	if (sample->kernel_frames && !period_has(resolver->frames.kernel_period, sample->time))
+		stacks_forget_addresses(&resolver->stacks);
 	who = threads_find(&resolver->threads, sample);
+	if (view_has_jit(who->view) && spaces_follow_jit(&resolver->spaces, sample)) {
+		threads_forget_views(&resolver->threads);
+		who = threads_find(&resolver->threads, sample);
+	}
 	if (parts.returned && parts.returned->user_function && sample->user_end)
 		out.stack = find_user_return(resolver, sample, who->view,
 					     parts.returned->user_function);
@@ -358,6 +403,7 @@ struct error *resolver_add_samples(struct resolver *resolver, uint32_t cpu, cons
 {
 	const char *at = records, *end = at + size;
 
+	follow_kernel(resolver, false);
 	while (at != end) {
 		const struct ksonde_record *record = record_at(at, end);
 		const struct ksonde_sample *sample = (const struct ksonde_sample *)record;
@@ -413,14 +459,20 @@ void resolver_name_cgroup(struct resolver *resolver, uint64_t id, const char *pa
 void resolver_tick(struct resolver *resolver)
 {
 	stacks_forget_range(&resolver->stacks);
+	follow_kernel(resolver, true);
 	spaces_tick(&resolver->spaces);
 	files_tick(&resolver->files);
 }
 
-void resolver_refresh_jit(struct resolver *resolver)
+void resolver_refresh_names(struct resolver *resolver)
 {
-	if (spaces_refresh_jit(&resolver->spaces))
-		threads_forget_views(&resolver->threads);
+	follow_kernel(resolver, false);
+	jits_refresh(&resolver->spaces.jits);
+}
+
+bool resolver_watch_jits(struct resolver *resolver)
+{
+	return jits_watch(&resolver->spaces.jits);
 }
 
 void resolver_save_memory(struct resolver *resolver)

@@ -64,8 +64,13 @@ void resolver_name_cgroup(struct resolver *resolver, uint64_t id, const char *pa
 void resolver_tick(struct resolver *resolver);
 /* Starts a window, so that all that follows stands by itself. */
 void resolver_start_window(struct resolver *resolver);
-/* Reads what JITs have added to their maps. */
-void resolver_refresh_jit(struct resolver *resolver);
+/* Takes the changes to JIT maps and the kernel's code, and revises the names given so far. */
+void resolver_refresh_names(struct resolver *resolver);
+/*
+ * While this returns true, a JIT is replacing code. Call it again within milliseconds: samples
+ * between the last look at an old entry and the first at its successor get neither name.
+ */
+bool resolver_watch_jits(struct resolver *resolver);
 /* Frees what it read from files that no new frame has needed lately. */
 void resolver_save_memory(struct resolver *resolver);
 

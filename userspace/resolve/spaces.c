@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define EMPTY_VIEW 1
-/* A view counts changes of mappings in its low bits, and of JIT names above them. */
-#define JIT_VERSION_SHIFT 40
 /* What was read before one tick precedes the flush that is drained before the next. */
 #define SETTLE_TICKS 2
 
@@ -35,7 +33,8 @@ static void destroy_space(struct spaces *spaces, struct space *space)
 {
 	forget_changes(spaces, space, space->changes.count);
 	layout_put(spaces->files, space->layout);
-	jit_map_destroy(space->jit);
+	if (space->jit)
+		jit_put(space->jit);
 	free(space);
 }
 
@@ -44,21 +43,25 @@ void spaces_release(struct spaces *spaces)
 	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&spaces->by_id, slot));)
 		destroy_space(spaces, (struct space *)slot->value);
 	idmap_clear(&spaces->by_id);
-	idmap_clear(&spaces->with_jit);
+	jits_release(&spaces->jits);
 	free(spaces->untidy.items);
 }
 
-static void note_anonymous_code(struct spaces *spaces, struct space *space)
+static void renew_jit_version(struct spaces *spaces, struct space *space)
+{
+	spaces->jit_versions = spaces->jit_versions % (UINT64_MAX >> JIT_VERSION_SHIFT) + 1;
+	space->jit_version = spaces->jit_versions;
+	space->jit_period = ALL_TIME;
+}
+
+static void note_anonymous_code(struct spaces *spaces, struct space *space, struct jit *inherited)
 {
 	if (space->has_anonymous_code)
 		return;
 	space->has_anonymous_code = true;
-	space->jit_version = ++spaces->jit_versions;
-	if (!spaces->use_jit_maps)
-		return;
-	space->jit = jit_map_create((pid_t)space->pid, (pid_t)space->own_pid, space->uid);
-	jit_map_refresh(space->jit);
-	idmap_set(&spaces->with_jit, 0, space->id, (uintptr_t)space);
+	renew_jit_version(spaces, space);
+	if (spaces->use_jit_maps && !space->ended)
+		space->jit = jits_get(&spaces->jits, space->process, inherited);
 }
 
 void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
@@ -71,9 +74,8 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 	space = xmalloc(sizeof(*space));
 	*space = (struct space){
 		.id = record->space,
-		.pid = record->pid,
-		.own_pid = record->own_pid,
-		.uid = record->uid,
+		.process = { (pid_t)record->pid, (pid_t)record->own_pid, record->uid,
+			     record->started },
 		.layout = parent ? parent->layout : layout_create(),
 		.view = parent ? parent->view : EMPTY_VIEW,
 	};
@@ -82,7 +84,7 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 		return;
 	space->layout->users++;
 	if (parent->has_anonymous_code)
-		note_anonymous_code(spaces, space);
+		note_anonymous_code(spaces, space, parent->jit);
 }
 
 static void note_untidy(struct spaces *spaces, struct space *space)
@@ -131,15 +133,17 @@ void spaces_map(struct spaces *spaces, const struct ksonde_mapping_record *recor
 	layout_insert(spaces->files, space->layout, &range);
 	space->view = EMPTY_VIEW + ++spaces->views;
 	if (record->file == KSONDE_FILE_ANONYMOUS || range.file->is_memory)
-		note_anonymous_code(spaces, space);
+		note_anonymous_code(spaces, space, NULL);
 }
 
 void spaces_end(struct spaces *spaces, uint32_t id)
 {
 	struct space *space = spaces_find(spaces, id);
 
-	if (!space)
+	if (!space || space->ended)
 		return;
+	if (space->jit)
+		jit_end(&spaces->jits, space->jit);
 	space->ended = true;
 	space->end_tick = spaces->tick;
 	note_untidy(spaces, space);
@@ -154,7 +158,6 @@ static bool tidy(struct spaces *spaces, struct space *space)
 		return true;
 	if (space->ended && spaces->tick - space->end_tick >= SETTLE_TICKS) {
 		idmap_remove(&spaces->by_id, 0, space->id);
-		idmap_remove(&spaces->with_jit, 0, space->id);
 		destroy_space(spaces, space);
 		return false;
 	}
@@ -175,19 +178,22 @@ void spaces_tick(struct spaces *spaces)
 		if (tidy(spaces, *entry))
 			spaces->untidy.items[kept++] = *entry;
 	spaces->untidy.count = kept;
+	jits_tidy(&spaces->jits);
 }
 
-bool spaces_refresh_jit(struct spaces *spaces)
+bool spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample)
 {
-	uint64_t before = spaces->jit_versions;
+	struct space *space = spaces_find(spaces, sample->space);
+	uint64_t changes;
 
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&spaces->with_jit, slot));) {
-		struct space *space = (struct space *)slot->value;
-
-		if (jit_map_refresh(space->jit))
-			space->jit_version = ++spaces->jit_versions;
-	}
-	return spaces->jit_versions != before;
+	if (!space || !space->jit)
+		return false;
+	changes = jit_catch_up(&spaces->jits, space->jit, sample->time);
+	if (changes == space->jit_changes && period_has(space->jit_period, sample->time))
+		return false;
+	space->jit_changes = changes;
+	renew_jit_version(spaces, space);
+	return true;
 }
 
 /* The index of the first change that @generation had not seen. */

@@ -6,8 +6,11 @@
 #ifndef RESOLVE_SPACES_H
 #define RESOLVE_SPACES_H
 
+#include "resolve/jits.h"
 #include "resolve/layout.h"
-#include "symbolize/jit.h"
+
+/* A view counts changes of mappings in its low bits, and of JIT names above them. */
+#define JIT_VERSION_SHIFT 40
 
 /* Before @generation, these addresses held @was; its file is NULL if they held nothing. */
 struct change {
@@ -19,14 +22,14 @@ struct change {
 
 struct space {
 	uint32_t id;
-	uint32_t pid;
-	uint32_t own_pid;
-	uint32_t uid;
+	struct jit_process process;
 	struct layout *layout;
 	uint64_t view;
 	VECTOR(struct change) changes; /* by rising generation */
-	struct jit_map *jit;
+	struct jit *jit;
 	uint64_t jit_version; /* unique among all spaces */
+	uint64_t jit_changes; /* that this version has seen */
+	struct period jit_period; /* in which all names that were given under it hold */
 	uint64_t end_tick;
 	uint32_t waiting_samples; /* while there are any, nothing is forgotten */
 	bool has_anonymous_code;
@@ -38,7 +41,7 @@ struct spaces {
 	struct files *files;
 	bool use_jit_maps;
 	struct idmap by_id;
-	struct idmap with_jit;
+	struct jits jits;
 	VECTOR(struct space *) untidy; /* have changes, or have ended */
 	uint64_t views;
 	uint64_t jit_versions;
@@ -51,8 +54,13 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 void spaces_map(struct spaces *spaces, const struct ksonde_mapping_record *record);
 void spaces_end(struct spaces *spaces, uint32_t id);
 void spaces_tick(struct spaces *spaces);
-/* True if some JIT's names, and therefore its views, have changed. */
-bool spaces_refresh_jit(struct spaces *spaces);
+/* Readies the names of generated code for @sample. True if that has changed its space's views. */
+bool spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample);
+
+static inline bool view_has_jit(uint64_t view)
+{
+	return view >> JIT_VERSION_SHIFT;
+}
 
 /* NULL if there is no such space. The two functions below accept that. */
 struct space *spaces_find(const struct spaces *spaces, uint32_t id);

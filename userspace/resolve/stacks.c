@@ -14,6 +14,8 @@ void stacks_forget_addresses(struct stacks *stacks)
 {
 	forget_chains(stacks);
 	memset(stacks->calls, 0, sizeof(stacks->calls));
+	stacks->frames->has_changing = false;
+	stacks->frames->kernel_period = ALL_TIME;
 }
 
 void stacks_forget(struct stacks *stacks)
@@ -25,7 +27,7 @@ void stacks_forget(struct stacks *stacks)
 static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint64_t address)
 {
 	const struct range *range = &stacks->recent.range;
-	const struct space *space;
+	struct space *space;
 
 	if (stacks->recent.view == owner.view && address >= range->start && address < range->end &&
 	    range->file->state == FILE_READ)
@@ -35,13 +37,14 @@ static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint
 	/* An older generation may have had something else in a part of the range. */
 	if (range && space_is_at(space, owner.sample->generation))
 		stacks->recent = (struct recent_range){ owner.view, *range };
-	return frames_in_range(stacks->frames, space, range, address, &stacks->awaited);
+	return frames_in_range(stacks->frames, space, range, address, owner.sample->time,
+			       &stacks->awaited);
 }
 
 uint32_t stacks_add_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,
 			 uint64_t address, struct known_call *slot)
 {
-	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address) :
+	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address, owner.sample->time) :
 						     user_frame(stacks, owner, address);
 
 	if (!frame)

@@ -61,7 +61,7 @@ struct stacks {
 
 /* For a new window. */
 void stacks_forget(struct stacks *stacks);
-/* For when addresses have gained names. */
+/* For when addresses have gained names, or changed them. */
 void stacks_forget_addresses(struct stacks *stacks);
 
 /* For when files may be freed. */

@@ -5,47 +5,42 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
-#define MAX_NAME 1024
 #define CHUNK_SIZE (64 << 10) /* and the longest line */
 #define MAX_UNREAD (64 << 20) /* of a longer backlog, only the end is read */
-#define MAX_MEMORY (16 << 20) /* beyond it, the oldest entries go */
-#define TREE_NODE_COST 48
 #define TAIL_SIZE 64
-
-/* What later entries have left of one. Pieces never overlap. */
-struct piece {
-	uint64_t start;
-	uint64_t end;
-	uint64_t function_start;
-	TAILQ_ENTRY(piece) by_age;
-	char name[];
-};
+/* A file's times come from a clock that lags by up to a tick of the kernel's. */
+#define MTIME_LAG_NS (20 * NS_PER_MS)
+#define BUSY_NS (2 * NS_PER_SECOND)
 
 struct jit_map {
+	struct jit_process process;
 	int directory; /* the process's /tmp */
 	int fd;
-	char file_name[32];
-	uid_t uid;
 
 	off_t position; /* of the first line that has not ended */
 	off_t size_seen;
 	bool skipping; /* the line at @position has lost its start */
 	char tail[TAIL_SIZE]; /* the bytes before @size_seen, to tell a rewritten file */
+	bool is_stale; /* all of it so far is from an earlier process with this pid */
+	bool has_unfinished; /* the line at @position has been taken as it stood... */
+	uint64_t unfinished_start; /* ...for this address */
 
-	void *tree;
-	TAILQ_HEAD(, piece) pieces;
-	size_t memory;
+	struct jit_entries *entries;
+	struct jit_listing listing; /* of the latest batch */
+	uint64_t last_write; /* no later than the batch's last line was written */
+	uint64_t checked; /* all that was written before has been read */
+	uint64_t busy_until;
+	bool is_snapshot;
 };
 
 /* Links on the way resolve as they do for the process, so none leads out of its root. */
@@ -63,15 +58,14 @@ static int open_tmp_of(pid_t pid, pid_t own_pid)
 	return pid == own_pid ? open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
-struct jit_map *jit_map_create(pid_t pid, pid_t own_pid, uid_t uid)
+struct jit_map *jit_map_create(struct jit_process process)
 {
 	struct jit_map *map = xcalloc(1, sizeof(*map));
 
-	map->directory = open_tmp_of(pid, own_pid);
+	map->process = process;
+	map->directory = open_tmp_of(process.pid, process.own_pid);
 	map->fd = -1;
-	map->uid = uid;
-	snprintf(map->file_name, sizeof(map->file_name), "perf-%d.map", own_pid);
-	TAILQ_INIT(&map->pieces);
+	map->entries = jit_entries_create();
 	return map;
 }
 
@@ -79,74 +73,17 @@ void jit_map_destroy(struct jit_map *map)
 {
 	if (!map)
 		return;
-	tdestroy(map->tree, free);
-	cleanup_close(&map->directory);
-	cleanup_close(&map->fd);
+	jit_map_close(map);
+	jit_entries_destroy(map->entries);
 	free(map);
 }
 
-/* Pieces that overlap compare equal, which makes the tree find them. */
-static int compare_pieces(const void *left, const void *right)
+void jit_map_close(struct jit_map *map)
 {
-	const struct piece *a = left, *b = right;
-
-	return (a->start >= b->end) - (a->end <= b->start);
-}
-
-static struct piece *find_overlap(struct jit_map *map, uint64_t start, uint64_t end)
-{
-	struct piece key = { .start = start, .end = end };
-	struct piece **found = tfind(&key, &map->tree, compare_pieces);
-
-	return found ? *found : NULL;
-}
-
-static size_t cost_of(const struct piece *piece)
-{
-	return sizeof(*piece) + strlen(piece->name) + TREE_NODE_COST;
-}
-
-static struct piece *add_piece(struct jit_map *map, uint64_t start, uint64_t end, const char *name)
-{
-	size_t length = strnlen(name, MAX_NAME);
-	struct piece *piece = xcalloc(1, sizeof(*piece) + length + 1);
-
-	piece->start = start;
-	piece->end = end;
-	piece->function_start = start;
-	memcpy(piece->name, name, length);
-	tsearch(piece, &map->tree, compare_pieces);
-	TAILQ_INSERT_TAIL(&map->pieces, piece, by_age);
-	map->memory += cost_of(piece);
-	return piece;
-}
-
-static void remove_piece(struct jit_map *map, struct piece *piece)
-{
-	tdelete(piece, &map->tree, compare_pieces);
-	TAILQ_REMOVE(&map->pieces, piece, by_age);
-	map->memory -= cost_of(piece);
-	free(piece);
-}
-
-static void clear_range(struct jit_map *map, uint64_t start, uint64_t end)
-{
-	struct piece *old;
-
-	while ((old = find_overlap(map, start, end))) {
-		uint64_t old_end = old->end;
-
-		if (old->start < start) {
-			old->end = start;
-			if (old_end > end)
-				add_piece(map, end, old_end, old->name)->function_start =
-					old->function_start;
-		} else if (old_end > end) {
-			old->start = end;
-		} else {
-			remove_piece(map, old);
-		}
-	}
+	cleanup_close(&map->directory);
+	cleanup_close(&map->fd);
+	map->directory = -1;
+	map->fd = -1;
 }
 
 static bool parse_hex(char **at, uint64_t *value)
@@ -160,8 +97,9 @@ static bool parse_hex(char **at, uint64_t *value)
 }
 
 /* A line is "START SIZE NAME". Any other is passed over. */
-static bool take_line(struct jit_map *map, char *line)
+static bool take_line(struct jit_map *map, char *line, bool is_last, bool has_ended)
 {
+	struct jit_listing listing = map->listing;
 	uint64_t start, size;
 
 	if (!strncmp(line, "\xef\xbb\xbf", 3))
@@ -172,24 +110,32 @@ static bool take_line(struct jit_map *map, char *line)
 	line[strcspn(line, "\r")] = '\0';
 	if (!*line)
 		return false;
-	while (map->memory > MAX_MEMORY)
-		remove_piece(map, TAILQ_FIRST(&map->pieces));
-	clear_range(map, start, start + size);
-	add_piece(map, start, start + size, line);
+	if (is_last && !map->is_snapshot)
+		listing.after = MAX(listing.after, map->last_write);
+	if (map->has_unfinished && map->unfinished_start == start)
+		jit_entries_retract(map->entries, start);
+	map->has_unfinished = !has_ended;
+	map->unfinished_start = start;
+	if (jit_entries_add(map->entries, start, start + size, line, listing) && listing.batch > 1)
+		map->busy_until = map->checked + BUSY_NS;
 	return true;
 }
 
 /* Takes the lines in the next chunk. False once there is no more to read. */
 static bool read_chunk(struct jit_map *map, char *chunk, bool *changed)
 {
-	ssize_t got = pread(map->fd, chunk, CHUNK_SIZE, map->position);
+	/* Lines past the size that was seen are of a later batch. */
+	ssize_t got = pread(map->fd, chunk, MIN(CHUNK_SIZE, map->size_seen - map->position),
+			    map->position);
 	char *line = chunk, *end;
 
 	if (got <= 0)
 		return false;
 	while ((end = memchr(line, '\n', chunk + got - line))) {
+		bool is_last = map->position + (end + 1 - chunk) >= map->size_seen;
+
 		*end = '\0';
-		*changed |= !map->skipping && take_line(map, line);
+		*changed |= !map->skipping && take_line(map, line, is_last, true);
 		map->skipping = false;
 		line = end + 1;
 	}
@@ -203,28 +149,8 @@ static bool read_chunk(struct jit_map *map, char *chunk, bool *changed)
 
 	/* A last line counts as it stands, and is read again once it has grown. */
 	chunk[got] = '\0';
-	*changed |= !map->skipping && take_line(map, line);
+	*changed |= !map->skipping && take_line(map, line, true, false);
 	return false;
-}
-
-/* The name may be a FIFO's, a device's or a link's, so it is judged before it is opened. */
-static void open_file(struct jit_map *map)
-{
-	AUTO_CLOSE int held =
-		openat(map->directory, map->file_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	AUTO_FREE char *path = NULL;
-	struct stat status;
-
-	if (held < 0 || fstat(held, &status) || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||
-	    (status.st_uid && status.st_uid != map->uid))
-		return;
-	path = xasprintf("/proc/self/fd/%d", held);
-	cleanup_close(&map->fd);
-	map->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	map->size_seen = 0;
-	map->position = 0;
-	map->skipping = false;
-	memset(map->tail, 0, sizeof(map->tail));
 }
 
 static void read_tail(const struct jit_map *map, char *tail)
@@ -235,26 +161,111 @@ static void read_tail(const struct jit_map *map, char *tail)
 	(void)!pread(map->fd, tail, size, map->size_seen - size);
 }
 
-bool jit_map_refresh(struct jit_map *map)
+/* Of the last write, on @clock; 0 if that was before the clock began. */
+static uint64_t time_of_writing(const struct stat *status, clockid_t clock)
 {
-	AUTO_FREE char *chunk = NULL;
-	bool changed = false;
-	char tail[TAIL_SIZE];
+	double age = (double)clock_ns(CLOCK_REALTIME) - (double)status->st_mtim.tv_nsec -
+		     (double)status->st_mtim.tv_sec * NS_PER_SECOND;
+	double now = (double)clock_ns(clock);
+
+	return (uint64_t)(now - MIN(MAX(age, 0), now));
+}
+
+/* Some file systems keep whole seconds only, or even two. */
+static uint64_t lag_of(const struct stat *status)
+{
+	return status->st_mtim.tv_nsec ? MTIME_LAG_NS : 2 * NS_PER_SECOND;
+}
+
+/* On the clock that counts time in suspend, a write can only seem later than it was. */
+static bool predates_process(const struct jit_map *map, const struct stat *status)
+{
+	return time_of_writing(status, CLOCK_BOOTTIME) + lag_of(status) < map->process.started;
+}
+
+static void rewind_map(struct jit_map *map)
+{
+	map->position = 0;
+	map->skipping = false;
+	map->has_unfinished = false;
+	/* Code that is listed anew may have come at any time since the list before. */
+	map->is_snapshot = map->listing.batch;
+	map->listing.after = map->listing.by;
+}
+
+/* The name may be a FIFO's, a device's or a link's, so it is judged before it is opened. */
+static void open_file(struct jit_map *map)
+{
+	AUTO_FREE char *name = xasprintf("perf-%d.map", map->process.own_pid);
+	AUTO_CLOSE int held = openat(map->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_FREE char *path = NULL;
 	struct stat status;
 
+	if (held < 0 || fstat(held, &status) || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||
+	    (status.st_uid && status.st_uid != map->process.uid))
+		return;
+	path = xasprintf("/proc/self/fd/%d", held);
+	cleanup_close(&map->fd);
+	map->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	rewind_map(map);
+	map->is_stale = predates_process(map, &status);
+	map->position = map->is_stale ? status.st_size : 0;
+	map->size_seen = map->position;
+	read_tail(map, map->tail);
+}
+
+/* A JVM writes its map anew each time, and so do most processes that inherit a pid. */
+static bool is_rewritten(const struct jit_map *map, const struct stat *status)
+{
+	char tail[TAIL_SIZE];
+
+	read_tail(map, tail);
+	return memcmp(tail, map->tail, sizeof(tail)) != 0 ||
+	       (map->is_stale && status->st_size == map->size_seen &&
+		!predates_process(map, status));
+}
+
+/* Notes when the lines that are about to be read were written. */
+static void begin_batch(struct jit_map *map, const struct stat *status, uint64_t checked_before)
+{
+	uint64_t written = time_of_writing(status, CLOCK_MONOTONIC);
+
+	map->listing.batch++;
+	if (map->process.is_over) {
+		map->listing.after = 0;
+		map->listing.by = FOR_EVER;
+		return;
+	}
+	if (!map->is_snapshot)
+		map->listing.after = checked_before;
+	map->listing.by = clock_ns(CLOCK_MONOTONIC);
+	/* An mtime from before the last look cannot be that of these lines. */
+	if (written + lag_of(status) > checked_before)
+		map->listing.by = MIN(map->listing.by, written + lag_of(status));
+	map->last_write = written;
+}
+
+bool jit_map_refresh(struct jit_map *map)
+{
+	uint64_t checked_before = map->checked;
+	AUTO_FREE char *chunk = NULL;
+	bool changed = false;
+	struct stat status;
+
+	if (map->directory < 0)
+		return false;
+	map->checked = clock_ns(CLOCK_MONOTONIC);
 	if (map->fd < 0 || (!fstat(map->fd, &status) && !status.st_nlink))
 		open_file(map);
 	if (map->fd < 0 || fstat(map->fd, &status))
 		return false;
-
-	/* A JVM writes its map anew each time, and so does a process that inherits a pid. */
-	read_tail(map, tail);
-	if (memcmp(tail, map->tail, sizeof(tail)) != 0) {
-		map->position = 0;
-		map->skipping = false;
-	} else if (status.st_size == map->size_seen) {
+	if (is_rewritten(map, &status))
+		rewind_map(map);
+	else if (status.st_size == map->size_seen)
 		return false;
-	}
+
+	begin_batch(map, &status, checked_before);
+	map->is_stale = false;
 	map->size_seen = status.st_size;
 	read_tail(map, map->tail);
 	if (status.st_size - map->position > MAX_UNREAD) {
@@ -267,12 +278,22 @@ bool jit_map_refresh(struct jit_map *map)
 	return changed;
 }
 
-const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start)
+bool jit_map_is_read_at(const struct jit_map *map, uint64_t time)
 {
-	const struct piece *piece = find_overlap(map, address, address + 1);
+	return time <= map->checked || map->directory < 0 || map->process.is_over;
+}
 
-	if (!piece)
-		return NULL;
-	*start = piece->function_start;
-	return piece->name;
+bool jit_map_is_busy(const struct jit_map *map, uint64_t now)
+{
+	return now < map->busy_until && !map->is_snapshot;
+}
+
+bool jit_map_is_snapshot(const struct jit_map *map)
+{
+	return map->is_snapshot;
+}
+
+struct jit_name jit_map_find(const struct jit_map *map, uint64_t address, uint64_t time)
+{
+	return jit_entries_find(map->entries, address, time);
 }

@@ -3,22 +3,39 @@
 #ifndef SYMBOLIZE_JIT_H
 #define SYMBOLIZE_JIT_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "symbolize/jit_entries.h"
 
 struct jit_map;
 
+struct jit_process {
+	pid_t pid;
+	pid_t own_pid; /* as it sees itself */
+	uid_t uid;
+	uint64_t started; /* on the samples' clock; 0 if not known */
+	bool is_over; /* it ran some other time, so that nothing tells when an entry was written */
+};
+
 /*
- * Finds the map as process @pid sees it, which calls itself @own_pid. Only a regular
- * file of @uid's or root's is trusted. Call this early, while the process lives.
+ * Finds the map as the process sees it. Only a regular file of its user's or root's is
+ * trusted. Call this early, while the process lives.
  */
-struct jit_map *jit_map_create(pid_t pid, pid_t own_pid, uid_t uid);
+struct jit_map *jit_map_create(struct jit_process process);
 void jit_map_destroy(struct jit_map *map);
+/* Keeps the entries, but reads no more: the pid may come to be another process's. */
+void jit_map_close(struct jit_map *map);
 
 /* Opens the file if it has appeared, and reads what is new. True if names changed. */
 bool jit_map_refresh(struct jit_map *map);
-/* The latest entry that covers @address, valid until the next refresh; or NULL. */
-const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start);
+/* Whether the last refresh has seen all that was written before @time. */
+bool jit_map_is_read_at(const struct jit_map *map, uint64_t time);
+/* Whether entries have been replaced lately, so that frequent refreshes will save names. */
+bool jit_map_is_busy(const struct jit_map *map, uint64_t now);
+/* Whether it is written anew now and then, long after its code has changed. */
+bool jit_map_is_snapshot(const struct jit_map *map);
+
+/* The name is valid until the next refresh. At FOR_EVER, it is that of the latest entry. */
+struct jit_name jit_map_find(const struct jit_map *map, uint64_t address, uint64_t time);
 
 #endif

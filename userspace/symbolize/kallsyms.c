@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 #define MAX_FUNCTION (1 << 20)
-#define MAX_BPF_PROGRAM (64 << 10)
+#define MAX_MODULE_GAP (64 << 10)
 
 static bool is_text(char type)
 {
@@ -107,7 +107,7 @@ static uint64_t reach(struct kernel_symbol symbol, const struct kernel_table *ex
 	if (extent && symbol.start - extent->start < extent->size &&
 	    !strcmp(kernel_table_symbol(extents, extent).module, symbol.module))
 		return extent->size - (symbol.start - extent->start);
-	return strcmp(symbol.module, "bpf") ? KALLSYMS_MAX_TRAMPOLINE : MAX_BPF_PROGRAM;
+	return KALLSYMS_MAX_TRAMPOLINE;
 }
 
 static uint32_t size_before(const struct kernel_table *table, const struct kernel_entry *entry,
@@ -119,7 +119,10 @@ static uint32_t size_before(const struct kernel_table *table, const struct kerne
 	if (!extents)
 		return gap <= MAX_FUNCTION ? gap : KALLSYMS_MAX_TRAMPOLINE;
 	symbol = kernel_table_symbol(table, entry);
-	if (gap <= MAX_BPF_PROGRAM && !starts_with(symbol.module, "__builtin__") &&
+	/* Code that is not listed, such as a seccomp filter, lies right among BPF programs. */
+	if (!strcmp(symbol.module, "bpf"))
+		return 0;
+	if (gap <= MAX_MODULE_GAP && !starts_with(symbol.module, "__builtin__") &&
 	    !strcmp(symbol.module, kernel_table_symbol(table, next).module))
 		return gap;
 	most = reach(symbol, extents);

@@ -8,7 +8,10 @@
 
 #define KALLSYMS_MAX_TRAMPOLINE 4096
 
-/* Fills empty tables, which need clearing also after a failure. @core may be NULL. */
+/*
+ * Fills empty tables, which need clearing also after a failure. @core may be NULL. BPF code
+ * gets the size 0.
+ */
 struct error *kallsyms_read(const char *path, struct kernel_table *core,
 			    struct kernel_table *modules) MUST_CHECK;
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "symbolize/kernel_table.h"
+#include "symbolize/period.h"
 
 /* The strings of its symbols last until the next refresh. */
 struct kernel_symbols;
@@ -26,6 +27,9 @@ struct error *kernel_symbols_refresh(struct kernel_symbols *symbols) MUST_CHECK;
 bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols);
 /* Whether kptr_restrict zeroed the addresses. The names are there all the same. */
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);
+/* Whether @address is in the kernel proper, whose code never changes. */
+bool kernel_symbols_is_core(const struct kernel_symbols *symbols, uint64_t address);
+/* An address that several BPF programs have had gets no name. */
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_symbol *symbol);
 /* Those that ftrace uses now. It stops listing them when their probes are removed. */
@@ -33,6 +37,22 @@ void kernel_symbols_note_trampolines(struct kernel_symbols *symbols);
 /* After a find has failed: reads what the cache lacks, if need be by a refresh, and looks again. */
 bool kernel_symbols_find_anew(struct kernel_symbols *symbols, uint64_t address,
 			      struct kernel_symbol *symbol);
+
+/* From now on, keeps track of BPF programs and other generated code, if this kernel is running. */
+void kernel_symbols_follow(struct kernel_symbols *symbols);
+/* Takes the changes so far, and returns whether there were any. With @thorough, it is slower. */
+bool kernel_symbols_catch_up(struct kernel_symbols *symbols, bool thorough);
+void kernel_symbols_note_module(struct kernel_symbols *symbols, const char *name, bool is_loaded,
+				uint64_t time);
+/*
+ * What was at @address at @time; it reads what the cache lacks. Narrows @period to the time in
+ * which the answer holds, as far as the changes have been taken.
+ */
+bool kernel_symbols_find_at(struct kernel_symbols *symbols, uint64_t address, uint64_t time,
+			    struct kernel_symbol *symbol, struct period *period);
+/* Whether code of another name has come to lie at @address since @time. */
+bool kernel_symbols_was_reused(const struct kernel_symbols *symbols, uint64_t address,
+			       uint64_t time);
 
 /* Every function that is loaded now, under each of its aliases. */
 size_t kernel_symbols_count(const struct kernel_symbols *symbols);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "resolve/lineage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+	STAT_COMM = 2,
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_START_CODE = 26,
+	STAT_START_STACK = 28,
+	STAT_FIELDS
+};
+
+#define FORKED_WITHOUT_EXEC 0x40
+
+static bool read_stat(pid_t pid, uint64_t fields[STAT_FIELDS])
+{
+	AUTO_FREE char *text = system_read("/proc/%d/stat", pid);
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	for (int field = STAT_COMM + 1; at && field < STAT_FIELDS; field++) {
+		at = strchr(at + 1, ' ');
+		fields[field] = at ? strtoull(at, NULL, 10) : 0;
+	}
+	return at;
+}
+
+/* The last number on the line of /proc/PID/status that starts with @key, or @otherwise. */
+static uint32_t last_number(const char *status, const char *key, uint32_t otherwise)
+{
+	const char *line = strstr(status, key);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	return tab ? strtoul(tab, NULL, 10) : otherwise;
+}
+
+bool lineage_find_parent(pid_t pid, struct jit_process *parent)
+{
+	uint64_t own[STAT_FIELDS], parents[STAT_FIELDS];
+	AUTO_FREE char *status = NULL;
+
+	if (!read_stat(pid, own) || !(own[STAT_FLAGS] & FORKED_WITHOUT_EXEC) ||
+	    !read_stat((pid_t)own[STAT_PARENT], parents))
+		return false;
+	/* An orphan has been adopted, and a parent may have gone on to another program. */
+	if (!own[STAT_START_STACK] || own[STAT_START_STACK] != parents[STAT_START_STACK] ||
+	    own[STAT_START_CODE] != parents[STAT_START_CODE])
+		return false;
+	*parent = (struct jit_process){ .pid = (pid_t)own[STAT_PARENT] };
+	status = system_read("/proc/%d/status", parent->pid);
+	if (!status)
+		return false;
+	parent->own_pid = (pid_t)last_number(status, "\nNStgid:", parent->pid);
+	parent->uid = last_number(status, "\nUid:", 0);
+	return true;
+}

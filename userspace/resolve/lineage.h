@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Finds the process that another was forked from, if that happened before the run. */
+#ifndef RESOLVE_LINEAGE_H
+#define RESOLVE_LINEAGE_H
+
+#include "symbolize/jit.h"
+
+/* False unless @pid has run no program of its own since, and its parent still runs the same one. */
+bool lineage_find_parent(pid_t pid, struct jit_process *parent);
+
+#endif
