@@ -304,4 +304,44 @@ TEST(numbers_of_samples_at_different_rates_give_no_verdict)
 	EXPECT_NO_VERDICT("5 --weight samples a b", "different rates");
 }
 
+/* 500 samples in each of two functions without symbols. */
+static void write_stripped(const char *name, uint8_t build, uint64_t offset)
+{
+	struct synthetic recording = synthetic_start(name);
+	const struct sink_place unnamed = { "", "" };
+
+	recording.sink->object(recording.sink,
+			       &(struct sink_object){
+				       OBJECT_FILE, UNNAMED_STRIPPED, "/bin/tool", { build }, 1 });
+	for (uint64_t address = offset; address <= offset + 0x100; address += 0x100) {
+		recording.sink->frame(recording.sink,
+				      &(struct sink_frame){ SYNTHETIC_UNKNOWN + 1, address, address,
+							    &unnamed, 1 });
+		synthetic_node(&recording, 0, ++recording.frames);
+		for (int i = 0; i < 500; i++)
+			synthetic_sample_at(&recording, recording.nodes, SYNTHETIC_MS);
+	}
+	synthetic_finish(&recording);
+}
+
+TEST(code_without_symbols_is_matched_by_offset_only_within_one_build)
+{
+	write_stripped("a", 1, 0x1000);
+	write_stripped("again", 1, 0x1000);
+	write_stripped("rebuilt", 2, 0x1100);
+	EXPECT_STREQ("all;tool+0x1000 500 500\nall;tool+0x1100 500 500\n",
+		     run_shell("ksonde diff -f folded --weight samples a again").out);
+	EXPECT_STREQ("all;[unnamed in tool] 1000 1000\n",
+		     run_shell("ksonde diff -f folded --weight samples a rebuilt").out);
+	ASSERT_STATUS(0, run_shell("ksonde diff --fail-above 5 a rebuilt"));
+}
+
+TEST(names_on_one_side_only_give_no_verdict)
+{
+	WRITE("a", { 500, "main c:read" });
+	WRITE("b", { 500, "main c:0x1234" });
+	EXPECT_NO_VERDICT("5 a b", "b has no names for libc.so.6");
+	EXPECT_NO_VERDICT("5 b a", "b has no names for libc.so.6");
+}
+
 TEST_HARNESS_MAIN

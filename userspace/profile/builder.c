@@ -188,6 +188,7 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 
 		function->name = name;
 		function->file = object->file;
+		function->is_unnamed = !place && frame->unnamed;
 		if (!function->source || !*function->source)
 			function->source = profile_intern(profile, given->places[place].source);
 		*vector_add(&builder->frame_functions) = function - profile->functions.items;

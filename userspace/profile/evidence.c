@@ -86,12 +86,40 @@ static double truncated_share(const struct selection *selection)
 	return (double)stacks->truncated / fmax((double)(stacks->complete + stacks->truncated), 1);
 }
 
+static bool has_names_for(const struct profile *profile, const char *file_name)
+{
+	vector_for_each(function, &profile->functions)
+		if (!function->is_unnamed &&
+		    !strcmp(profile->files.items[function->file].name, file_name))
+			return true;
+	return false;
+}
+
+/* All the functions of such a file would seem to be gone on one side, and new on the other. */
+static void check_names(const struct profile *profile, const struct profile *other,
+			string_list *doubts)
+{
+	double samples = (double)profile_all_events(profile).samples;
+
+	vector_for_each(unnamed, &profile->unnamed) {
+		const char *name = profile->files.items[unnamed->file].name;
+
+		if ((double)unnamed->samples > HEAVY_SHARE * samples &&
+		    !has_names_for(profile, name) && has_names_for(other, name))
+			doubt(doubts,
+			      "%s has no names for %s, but %s has; 'ksonde info' has the remedy",
+			      profile->runs.items->path, name, other->runs.items->path);
+	}
+}
+
 static void check_likeness(const struct comparison *comparison, string_list *doubts)
 {
 	const struct selection *before = comparison->sides[BEFORE].selection;
 	const struct selection *after = comparison->sides[AFTER].selection;
 	const struct sink_event *first = &before->event->setup, *second = &after->event->setup;
 
+	check_names(before->profile, after->profile, doubts);
+	check_names(after->profile, before->profile, doubts);
 	if (!strcmp(before->unit, "samples") && !comparison->options.relative &&
 	    (first->frequency != second->frequency ||
 	     (!first->frequency && first->period != second->period)))

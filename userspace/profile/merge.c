@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "profile/calltree.h"
 
 /* What GCC and LLVM add to the name of a copy or a part of a function, and Rust's hashes. */
@@ -79,20 +80,62 @@ static uint32_t callee_for(struct merger *merger, uint32_t caller, uint32_t func
 	return callee;
 }
 
+static bool is_same_build(const struct profile_file *a, const struct profile_file *b)
+{
+	return a->build_id_size && a->build_id_size == b->build_id_size && !a->has_other_builds &&
+	       !b->has_other_builds && !memcmp(a->build_id, b->build_id, a->build_id_size);
+}
+
+/*
+ * An offset means the same on both sides only within one build. In any other file, all code
+ * without symbols is one function, and this is its name. NULL if the offsets can stay.
+ */
+static char *name_for_unnamed(const struct profile_file *file, const struct profile *other)
+{
+	bool has_namesake = false;
+
+	if (file->kind != OBJECT_FILE && file->kind != OBJECT_JIT)
+		return NULL;
+	vector_for_each(peer, &other->files) {
+		if (peer->kind != file->kind || strcmp(peer->name, file->name) != 0)
+			continue;
+		if (is_same_build(file, peer))
+			return NULL;
+		has_namesake = true;
+	}
+	return has_namesake ? xasprintf("[unnamed in %s]", file->name) : xstrdup("[unnamed]");
+}
+
+/* The merged function of each of @profile's. */
+static uint32_t *merge_functions(struct merger *merger, const struct profile *profile,
+				 const struct profile *other)
+{
+	uint32_t *merged = xcalloc(profile->functions.count, sizeof(*merged));
+	CLEANUP(string_list_clear) string_list unnamed = {};
+
+	vector_for_each(file, &profile->files)
+		*vector_add(&unnamed) = name_for_unnamed(file, other);
+	vector_for_each(function, &profile->functions) {
+		const char *common = function->is_unnamed ? unnamed.items[function->file] : NULL;
+
+		merged[function - profile->functions.items] = function_for(
+			merger, common ?: function->name, &profile->files.items[function->file]);
+	}
+	return merged;
+}
+
 /* The merged node of each of the selection's stacks. */
-static uint32_t *merge_stacks(struct merger *merger, const struct selection *selection)
+static uint32_t *merge_stacks(struct merger *merger, const struct selection *selection,
+			      const struct profile *other)
 {
 	const struct profile *profile = selection->profile;
 	const struct profile_node *nodes = profile->nodes.items;
-	AUTO_FREE uint32_t *functions = xcalloc(profile->functions.count, sizeof(*functions));
+	AUTO_FREE uint32_t *functions = merge_functions(merger, profile, other);
 	/* For complete stacks, and then for truncated ones. */
 	AUTO_FREE uint32_t *copies = xcalloc(2 * profile->nodes.count, sizeof(*copies));
 	uint32_t *leaves = xcalloc(selection->stacks.count, sizeof(*leaves));
 	VECTOR(uint32_t) path = {};
 
-	for (uint32_t i = 0; i < profile->functions.count; i++)
-		functions[i] = function_for(merger, profile->functions.items[i].name,
-					    profile_file_of(profile, i));
 	vector_for_each(stack, &selection->stacks) {
 		uint32_t *copy_of = copies + stack->truncated * profile->nodes.count;
 		uint32_t node = stack->node;
@@ -149,7 +192,8 @@ void merge_sides(struct comparison *comparison)
 	if (regcomp(&merger.suffixes, SUFFIXES, REG_EXTENDED))
 		abort();
 	for (enum side_index side = BEFORE; side < SIDES; side++)
-		leaves[side] = merge_stacks(&merger, comparison->sides[side].selection);
+		leaves[side] = merge_stacks(&merger, comparison->sides[side].selection,
+					    comparison->sides[!side].selection->profile);
 	for (enum side_index side = BEFORE; side < SIDES; side++) {
 		weigh_nodes(&comparison->sides[side], merger.merged, leaves[side]);
 		free(leaves[side]);

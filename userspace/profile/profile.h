@@ -84,6 +84,7 @@ struct profile_function {
 	const char *name; /* "file+0xSTART" if it has no symbol */
 	const char *source; /* "" if not known */
 	uint32_t file;
+	bool is_unnamed;
 };
 
 /*
