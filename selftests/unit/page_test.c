@@ -95,6 +95,7 @@ static void check_selecting(struct __test_metadata *_metadata, struct browser *b
 	EXPECT_TEXT("300 ms 30.0%|main", "#callers td");
 	EXPECT_TEXT("100 ms 10.0%|memcpy", "#callees td");
 	EXPECT_TEXT("|3|three|200 ms 20.0%|4|if (a < b)||5|five", "#lines td");
+	EXPECT_TEXT("app.c (app.c is newer than the recording)", "#lines-title");
 	/* It was zoomed to the whole width, and is marked while it ran. */
 	EXPECT_STREQ(accent, colour_at(browser, FLAMES, 0.95, DEPTH(3)));
 	EXPECT_STREQ(accent, colour_at(browser, LANE, 0.1, 18));

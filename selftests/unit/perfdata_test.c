@@ -172,6 +172,43 @@ TEST(a_file_of_another_build_gives_no_names_and_the_cache_does)
 	EXPECT_STREQ(WHOLE " 1\n", run_shell("PERF_BUILDID_DIR=cache ksonde export -f folded").out);
 }
 
+/* Maps the file "program" with no build ID. */
+static void write_with_inode(uint64_t inode)
+{
+	struct perf_file file = { { { "cycles", .period = 1 } } };
+	const struct perf_file_record mapping = { PERF_RECORD_MMAP2,
+						  PERF_RECORD_MISC_USER,
+						  { PID, PID },
+						  2,
+						  { MODEL_BASE, 16 << 20, 0, 0, inode },
+						  7,
+						  scratch_path("program") };
+
+	perf_file_open(&file, scratch_path("ksonde.data"));
+	perf_file_exec(&file, PID, "model");
+	perf_file_record(&file, &mapping);
+	sample_in(&file, PID, 11);
+	perf_file_close(&file);
+}
+
+TEST(a_file_without_a_build_id_gives_no_names_once_it_has_changed)
+{
+	const char *const unnamed = "model;[truncated];program+0x";
+	struct stat status;
+	struct ran ran;
+
+	ASSERT_STATUS(0, run_shell("cp %s program", realpath("/proc/self/exe", NULL)));
+	ASSERT_EQ(0, stat(scratch_path("program"), &status));
+	write_with_inode(status.st_ino);
+	EXPECT_STREQ(WHOLE " 1\n", run_shell("ksonde export -f folded 2>&1").out);
+	ran = run_shell("touch -d yesterday ksonde.data && ksonde export -f folded");
+	EXPECT_CONTAINS(ran.out, unnamed);
+	EXPECT_CONTAINS(ran.err, "give --symfs /");
+	write_with_inode(status.st_ino + 1);
+	EXPECT_CONTAINS(run_shell("ksonde export -f folded").out, unnamed);
+	EXPECT_STREQ(WHOLE " 1\n", run_shell("ksonde export -f folded --symfs /").out);
+}
+
 TEST(another_kernel_is_named_only_from_kallsyms)
 {
 	const uint64_t chain[] = { PERF_CONTEXT_KERNEL, MODULE + 0x10, KERNEL + 0x200 };

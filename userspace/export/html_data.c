@@ -288,6 +288,9 @@ static void put_sources(struct json *json, struct maker *maker, struct sources *
 		idmap_set(&index, 0, (uintptr_t)path, index.count + 1);
 		json_object(json, NULL);
 		put_safe(json, "path", path);
+		json_bool(json, "changed",
+			  sources_find(sources, path)->modified >
+				  maker->profile->runs.items->facts.wall_time);
 		json_object(json, "text");
 		for (uint64_t line = 1; place < end && place->source == path; place++)
 			for (line = MAX(line, place->line - 1); line <= place->line + 1ULL; line++)

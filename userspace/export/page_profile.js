@@ -15,7 +15,7 @@
  * @property {{name: string, kind: string}[]} files
  * @property {[name: string, file: number][]} functions
  * @property {{name: string, id: string}[]} threads
- * @property {{path: string, text: Record<number, string>}[]} sources
+ * @property {{path: string, changed: boolean, text: Record<number, string>}[]} sources
  * @property {[func: number, source: number, line: number][]} lines
  * @property {number} nodes
  * @property {number} stacks

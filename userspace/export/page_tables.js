@@ -270,9 +270,11 @@ class FunctionDetails {
 		const { profile: { data }, sums, selected } = this.page;
 		const hot = this.hotLines(), [source, ...others] = new Set(hot.map((at) => data.lines[at][1]));
 		const inOneFile = selected >= 0 && hot.length && !others.length;
+		const changed = hot.map((at) => data.sources[data.lines[at][1]]).find((file) => file.changed);
 
-		part("lines-title").hidden = selected < 0;
-		part("lines-title").textContent = inOneFile ? data.sources[source].path : "Source lines";
+		part("lines-title").hidden = selected < 0 && !changed;
+		part("lines-title").textContent = (inOneFile ? data.sources[source].path : "Source lines") +
+			(changed ? ` (${changed.path.split("/").pop()} is newer than the recording)` : "");
 		this.lines.replace(() => {
 			if (inOneFile)
 				this.listSource(hot, source);

@@ -47,7 +47,7 @@ function searchNames(typed, names) {
 	if (asText.includes(true))
 		return asText;
 	// A word in brackets is a frame's name and no set of letters, even if this profile lacks it.
-	const escaped = typed.replace(/(\\?)\[([a-z][\w :.]{2,})\]/gi,
+	const escaped = typed.replace(/(\\?)\[([a-z]\w\w[^\]]*)\]/gi,
 		(all, backslash, word) => backslash ? all : `\\[${word}\\]`);
 
 	try {

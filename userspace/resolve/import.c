@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -213,6 +214,13 @@ static void give_notices(struct import *import)
 
 	if (about_kernel)
 		import->sink->notice(import->sink, about_kernel);
+	if (import->files.refused) {
+		AUTO_FREE char *text = xasprintf(
+			"files such as %s give no names, as they seem to have changed and it has no build ID to check; if they are the same, give --symfs /",
+			import->files.refused);
+
+		import->sink->notice(import->sink, text);
+	}
 	if (import->files.unchecked) {
 		AUTO_FREE char *text = xasprintf(
 			"it has no build ID for files such as %s, so their names are right only if they have not changed; perf record --buildid-mmap adds them",
@@ -288,6 +296,7 @@ struct error *import_perfdata(const struct recording_input *input,
 	});
 	import.files.resolver = import.resolver;
 	import.files.recorded = import.modified;
+	import.files.may_be_live = lseek(input->fd, 0, SEEK_CUR) < 0;
 	error = perfdata_read(input, &import.facts, &import.consumer, outcome);
 	if (error)
 		return error;

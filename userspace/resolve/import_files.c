@@ -72,7 +72,21 @@ static struct binary *by_build_id(const struct import_files *files, const char *
 	return binary ?: from_cache(files->options->build_id_cache, id);
 }
 
-/* With no build ID, only another machine can be ruled out, and the user is told of doubt. */
+static bool is_newer(const struct import_files *files, const struct stat *status)
+{
+	return status->st_ctim.tv_sec * NS_PER_SECOND + status->st_ctim.tv_nsec > files->recorded;
+}
+
+/* The same path may be another file after an upgrade, in a container or on another machine. */
+static bool seems_another(const struct import_files *files, const struct perfdata_file *file,
+			  const struct stat *status)
+{
+	if (is_newer(files, status) && !files->may_be_live)
+		return true;
+	return file->inode ? status->st_ino != file->inode : !is_this_kernel(files->facts);
+}
+
+/* With no build ID, only --symfs vouches for a file that seems another. */
 static struct binary *by_path(struct import_files *files, const struct perfdata_file *file)
 {
 	const char *symfs = files->options->names->symfs;
@@ -89,11 +103,11 @@ static struct binary *by_path(struct import_files *files, const struct perfdata_
 	if (machine && binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64 &&
 	    binary_header(binary)->e_machine != machine)
 		return NULL;
-	if (!symfs && status.st_ino != file->inode && !is_this_kernel(files->facts))
+	if (!symfs && seems_another(files, file, &status)) {
+		files->refused = files->refused ?: xstrdup(path);
 		return NULL;
-	if (!files->unchecked &&
-	    (status.st_ino != file->inode ||
-	     status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec > files->recorded))
+	}
+	if (!files->unchecked && (status.st_ino != file->inode || is_newer(files, &status)))
 		files->unchecked = xstrdup(path);
 	return TAKE(binary);
 }
@@ -153,5 +167,6 @@ void import_files_init(struct import_files *files, const struct perfdata_facts *
 void import_files_release(struct import_files *files)
 {
 	idmap_clear(&files->told);
+	free(files->refused);
 	free(files->unchecked);
 }

@@ -16,6 +16,8 @@ struct import_files {
 	struct sink *sink;
 	size_t open;
 	uint64_t recorded; /* when, in ns since the epoch; for the owner to set too */
+	bool may_be_live; /* the recording comes through a pipe, so it may go on; likewise */
+	char *refused; /* the first file that was not used for a sign of being another, or NULL */
 	char *unchecked; /* the first file that was used with no sign of being the same, or NULL */
 };
 
