@@ -6,6 +6,7 @@
 
 #include "sample.h"
 #include "script/script.h"
+#include "stack/uprobes.h"
 
 /* Reading the clock costs as much as two frames. A prime does not fall in step with a loop. */
 #define TIME_ONE_IN 7
@@ -228,7 +229,11 @@ void ks_event(const struct ks_origin *origin, const struct ks_hit *hit)
 			this_cpu_inc(origin->totals->calls);
 			this_cpu_inc(origin->tally->delivered);
 		} else {
+			bool is_rewound = ks_uprobe_rewind(pipeline->spaces, hit->regs);
+
 			act(origin, hit, visit, 0);
+			if (unlikely(is_rewound))
+				ks_uprobe_restore();
 		}
 	}
 	end_visit(pipeline, visit);
@@ -333,10 +338,20 @@ void ks_event_leave(struct ks_call *call, struct pt_regs *regs, unsigned long us
 	end_visit(pipeline, visit);
 }
 
-void ks_event_abandon(struct ks_call *call)
+void ks_event_abandon(struct ks_call *call, bool was_unwound)
 {
 	const struct ks_calls *calls = call->origin->pipeline->calls;
 
-	if (calls)
-		ks_calls_abandon(calls, &call->timed);
+	if (!calls)
+		return;
+	ks_calls_abandon(calls, &call->timed);
+	if (was_unwound)
+		this_cpu_inc(call->origin->totals->unwound);
+}
+
+void ks_event_discount(struct ks_call *call, u64 ns)
+{
+	call->entered += ns;
+	if (call->origin->pipeline->calls)
+		call->timed.meters[0].entered += ns;
 }

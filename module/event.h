@@ -25,7 +25,9 @@ bool ks_event_wanted(const struct ks_origin *origin);
 void ks_event_enter(const struct ks_origin *origin, struct pt_regs *regs, struct ks_call *call,
 		    struct ks_call *caller);
 void ks_event_leave(struct ks_call *call, struct pt_regs *regs, unsigned long user_function);
-/* For a call that its thread has left without returning. */
-void ks_event_abandon(struct ks_call *call);
+/* For a call whose return will not be seen. */
+void ks_event_abandon(struct ks_call *call, bool was_unwound);
+/* Takes @ns off the time of a call under way. */
+void ks_event_discount(struct ks_call *call, u64 ns);
 
 #endif

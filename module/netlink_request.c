@@ -53,6 +53,8 @@ const struct nla_policy ks_policy[KSONDE_A_MAX + 1] = {
 	[KSONDE_A_MAP] = { .type = NLA_U32 },
 	[KSONDE_A_MAP_ACTION] = NLA_POLICY_MAX(NLA_U32, KSONDE_MAP_ACTIONS - 1),
 	[KSONDE_A_CURSOR] = { .type = NLA_U32 },
+	[KSONDE_A_SITES] = { .type = NLA_BINARY },
+	[KSONDE_A_IN_GO] = { .type = NLA_FLAG },
 };
 
 /* The family's own flag would ask for CAP_NET_ADMIN, which is no licence to read memory. */
@@ -179,6 +181,21 @@ static bool is_plain_name(const char *name)
 	return true;
 }
 
+static int read_sites(const struct nlattr *attribute, struct ks_source_config *config,
+		      struct netlink_ext_ack *why)
+{
+	if (!attribute)
+		return 0;
+	if (nla_len(attribute) % sizeof(*config->sites))
+		return ks_refuse(why, -EINVAL, "a list of sites has a broken one");
+	config->sites = nla_data(attribute);
+	config->site_count = nla_len(attribute) / sizeof(*config->sites);
+	if (config->site_count > KSONDE_MAX_SITES)
+		return ks_refuse(why, -ERANGE,
+				 KS_LIMIT("the most for one function", KSONDE_MAX_SITES, "sites"));
+	return 0;
+}
+
 int ks_request_source_config(struct nlattr **attributes, struct ks_source_config *config,
 			     struct netlink_ext_ack *why)
 {
@@ -198,6 +215,8 @@ int ks_request_source_config(struct nlattr **attributes, struct ks_source_config
 		.address = request_u64(attributes, KSONDE_A_ADDRESS),
 		.fd = request_fd(attributes, KSONDE_A_FD),
 		.offset = request_u64(attributes, KSONDE_A_OFFSET),
+		.in_go = nla_get_flag(attributes[KSONDE_A_IN_GO]),
 	};
-	return read_ids(attributes[KSONDE_A_CPUS], &config->cpus, why);
+	return read_ids(attributes[KSONDE_A_CPUS], &config->cpus, why) ?:
+		       read_sites(attributes[KSONDE_A_SITES], config, why);
 }

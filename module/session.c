@@ -9,8 +9,9 @@
 #include "ceilings.h"
 #include "session_script.h"
 #include "source/kernel_probes.h"
+#include "source/return_sites.h"
 #include "source/switch.h"
-#include "source/user_calls.h"
+#include "source/user_sites.h"
 
 #define ATTACH_STEP_NS (100 * NSEC_PER_MSEC)
 
@@ -70,6 +71,7 @@ static void stop(struct ks_session *session, enum ksonde_state state)
 	for (i = 0; i < ARRAY_SIZE(source_types); i++)
 		stop_sources(session, source_types[i]);
 	ks_kernel_probes_stop(session->context.kernel_probes);
+	ks_return_sites_stop(session->context.return_sites);
 	ks_user_calls_stop(session->context.user_calls);
 	ks_module_watch_stop(&session->modules);
 	ks_spaces_detach(session->pipeline.spaces);
@@ -130,6 +132,8 @@ static void release(struct kref *references)
 	xa_destroy(&session->sources);
 	ks_switch_accounts_destroy(session->context.accounts);
 	ks_kernel_probes_destroy(session->context.kernel_probes);
+	ks_user_sites_destroy(session->context.user_sites);
+	ks_return_sites_put(session->context.return_sites);
 	ks_user_calls_destroy(session->context.user_calls);
 	ks_calls_destroy(session->pipeline.calls);
 	ks_pipeline_release(&session->pipeline);

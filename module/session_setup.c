@@ -7,8 +7,9 @@
 #include "session.h"
 #include "source/kernel_probes.h"
 #include "source/offcpu.h"
+#include "source/return_sites.h"
 #include "source/switch.h"
-#include "source/user_calls.h"
+#include "source/user_sites.h"
 
 static int follow_spaces(struct ks_session *session, u64 table_quota, struct netlink_ext_ack *why)
 {
@@ -121,9 +122,13 @@ static int set_up_events(struct ks_session *session, const struct ks_session_con
 		if (IS_ERR(calls))
 			return PTR_ERR(calls);
 		context->user_calls = calls;
+		context->return_sites = ks_return_sites_create(calls, session->host->workqueue);
+		if (!context->return_sites)
+			return -ENOMEM;
 	}
+	context->user_sites = ks_user_sites_create(context);
 	context->kernel_probes = ks_kernel_probes_create(active_returns, context->user_calls);
-	return context->kernel_probes ? 0 : -ENOMEM;
+	return context->user_sites && context->kernel_probes ? 0 : -ENOMEM;
 }
 
 /* Returns where it starts in each thread's data. */
@@ -164,7 +169,7 @@ int ks_session_set_up(struct ks_session *session, const struct ks_session_config
 	session->context.wait_offset =
 		add_thread_room(&target, config->uses & KSONDE_USE_OFF_CPU, sizeof(struct ks_wait));
 	user_calls_offset =
-		add_thread_room(&target, config->uses & KSONDE_USE_URETPROBES, KS_USER_CALLS_ROOM);
+		add_thread_room(&target, config->uses & KSONDE_USE_URETPROBES, sizeof(struct ks_user_thread));
 	error = ks_target_init(&session->target, &target, why);
 	if (error)
 		return error;

@@ -8,26 +8,12 @@
 
 #define SETAFFINITY SYSCALL_FUNCTION("sched_setaffinity")
 
-#define EXPECT_CALLS(called, name, count, returned)                         \
-	do {                                                                \
-		EXPECT_EQ(count, called_field(called, name, "calls"));      \
-		EXPECT_EQ(returned, called_field(called, name, "returns")); \
-		EXPECT_EQ(0, called_field(called, name, "missed"));         \
-	} while (0)
-
 /* Newer kernels have one function for pipes and another for FIFOs. */
 static const char *pipe_reader(void)
 {
 	bool has_two = !run_shell("grep -q ' anon_pipe_read$' /proc/kallsyms").status;
 
 	return has_two ? "anon_pipe_read" : "pipe_read";
-}
-
-/* The name of the caller of the one path that ends in @name. */
-static const char *caller_of(struct called called, const char *name)
-{
-	return json_string_at(called.json, "tree/%d/name",
-			      (int)json_integer_at(called.json, "tree/name=%s/parent", name));
 }
 
 TEST(counts_and_times_hold_under_recursion_migration_longjmp_and_exits)
@@ -54,9 +40,9 @@ TEST(counts_and_times_hold_under_recursion_migration_longjmp_and_exits)
 		  called_printed(called, "t_recurs: all "));
 	EXPECT_GE(called_field(called, "t_recurs", "min_ns"), 2000000);
 
-	/* More jumps than the kernel has room for returns, so the abandoned ones must go. */
 	EXPECT_CALLS(called, "t_catches", 70, 70);
 	EXPECT_CALLS(called, "t_abandoned", 70, 0);
+	EXPECT_EQ(70, called_field(called, "t_abandoned", "unwound"));
 	EXPECT_CALLS(called, "t_after_jump", 70, 70);
 	EXPECT_STREQ("t_catches", caller_of(called, "t_after_jump"));
 	EXPECT_EQ(70, json_integer_at(called.json, "tree/name=t_after_jump/calls"));
@@ -106,9 +92,8 @@ TEST(misses_stand_beside_the_counts)
 		"--active-returns 70 kprobe:%s uprobe:timed:t_deep -- timed deep 100 sleepers 100",
 		reader);
 
-	EXPECT_EQ(KSONDE_MAX_USER_RETURNS, called_field(called, "t_deep", "calls"));
-	EXPECT_EQ(100 - KSONDE_MAX_USER_RETURNS, called_field(called, "t_deep", "missed"));
-	EXPECT_CONTAINS(called.err, "depth of 64 user returns");
+	EXPECT_EQ(70, called_field(called, "t_deep", "calls"));
+	EXPECT_EQ(30, called_field(called, "t_deep", "missed"));
 	EXPECT_GT(called_field(called, reader, "missed"), 0);
 	EXPECT_EQ(100,
 		  called_field(called, reader, "calls") + called_field(called, reader, "missed"));

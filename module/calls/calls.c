@@ -4,11 +4,24 @@
 
 #include <linux/percpu.h>
 
-static __always_inline struct ks_timed_call *twin_of(const struct ks_timed_call *call)
+/*
+ * A user call can end before one that it seemed to have made: a call on another fiber, or the
+ * kernel's that runs uprobes' handlers. If its room has been taken again, it began after that one.
+ */
+static __always_inline struct ks_timed_call *if_older(struct ks_timed_call *outer,
+						      const struct ks_timed_call *call)
 {
-	struct ks_timed_call *outer;
+	return outer && outer->meters[0].entered <= call->meters[0].entered ? outer : NULL;
+}
 
-	for (outer = call->caller; outer && outer->in_user == call->in_user; outer = outer->caller)
+/* Calls that began in one tick of a coarse clock could form a circle, so the search is bounded. */
+static noinline struct ks_timed_call *twin_of(const struct ks_timed_call *call)
+{
+	struct ks_timed_call *outer = call->caller;
+	u32 left = KSONDE_MAX_ACTIVE_RETURNS;
+
+	for (; outer && outer->in_user == call->in_user && left--;
+	     outer = if_older(outer->caller, outer))
 		if (outer->source == call->source)
 			return outer;
 	return NULL;
@@ -66,17 +79,6 @@ void ks_calls_enter(struct ks_calls *calls, struct ks_call_totals __percpu *tota
 		start_counters(calls, call);
 }
 
-/*
- * A user call can end inside a kernel call that it seemed to have made, such as the one that
- * runs uprobes' handlers. If its room has been taken again, it began later than its callee.
- */
-static __always_inline struct ks_timed_call *caller_of(const struct ks_timed_call *call)
-{
-	struct ks_timed_call *caller = call->caller;
-
-	return caller && caller->meters[0].entered <= call->meters[0].entered ? caller : NULL;
-}
-
 static __always_inline u64 less(u64 whole, u64 part)
 {
 	return max_t(s64, whole - part, 0);
@@ -87,7 +89,8 @@ static __always_inline u64 stop_meter(const struct ks_calls *calls,
 				      struct ks_call_totals __percpu *totals,
 				      const struct ks_timed_call *call, u32 meter, u64 reading)
 {
-	struct ks_timed_call *caller = caller_of(call);
+	struct ks_timed_call *caller = if_older(call->caller, call);
+	struct ks_timed_call *twin = if_older(call->twin, call);
 	u64 used = less(reading, call->meters[meter].entered);
 	u64 own = less(used, call->meters[meter].in_callees);
 
@@ -95,8 +98,8 @@ static __always_inline u64 stop_meter(const struct ks_calls *calls,
 	this_cpu_add(totals->costs[meter].exclusive, own);
 	if (caller)
 		caller->meters[meter].in_callees += used;
-	if (call->twin)
-		call->twin->meters[meter].in_twins += used;
+	if (twin)
+		twin->meters[meter].in_twins += used;
 	if (call->path) {
 		struct ksonde_cost *cost = &path_here(calls, call->path)->costs[meter];
 
@@ -161,13 +164,14 @@ void ks_calls_leave(struct ks_calls *calls, struct ks_call_totals __percpu *tota
 /* Its own time falls to its caller, but what its callees used has been counted already. */
 void ks_calls_abandon(const struct ks_calls *calls, const struct ks_timed_call *call)
 {
-	struct ks_timed_call *caller = caller_of(call);
+	struct ks_timed_call *caller = if_older(call->caller, call);
+	struct ks_timed_call *twin = if_older(call->twin, call);
 	u32 meter;
 
 	for (meter = 0; meter < calls->meters; meter++) {
 		if (caller)
 			caller->meters[meter].in_callees += call->meters[meter].in_callees;
-		if (call->twin)
-			call->twin->meters[meter].in_twins += call->meters[meter].in_twins;
+		if (twin)
+			twin->meters[meter].in_twins += call->meters[meter].in_twins;
 	}
 }

@@ -11,7 +11,7 @@
 /* Meter 0 is the clock, and the counters follow. */
 #define KS_METERS (1 + KSONDE_MAX_CALL_COUNTERS)
 
-/* A call under way. Only its own thread or interrupt touches it. */
+/* A call under way. Its caller and its twin may end first, and their room be taken again. */
 struct ks_timed_call {
 	/* The caller of ks_calls_enter() sets these three. */
 	struct ks_timed_call *caller;
@@ -32,6 +32,7 @@ struct ks_timed_call {
 struct ks_call_totals {
 	u64 calls;
 	u64 returns;
+	u64 unwound;
 	u64 total_ns;
 	u64 inverse_min_ns; /* so that zero is the start for both extremes */
 	u64 max_ns;

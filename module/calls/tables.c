@@ -84,6 +84,7 @@ bool ks_calls_of_function(const struct ks_call_totals __percpu *totals, u32 sour
 
 		row->calls += READ_ONCE(here->calls);
 		row->returns += READ_ONCE(here->returns);
+		row->unwound += READ_ONCE(here->unwound);
 		row->total_ns += READ_ONCE(here->total_ns);
 		row->without_bucket += READ_ONCE(here->without_bucket);
 		row->without_path += READ_ONCE(here->without_path);

@@ -5,6 +5,7 @@
 
 #include <linux/sched.h>
 #include <linux/uprobes.h>
+#include <linux/version.h>
 
 /* What the handlers and the filter take besides their own parameters. */
 #ifdef KS_HAVE_UPROBE_SESSION
@@ -52,14 +53,48 @@ static inline void ks_uprobes_wait(void)
 #endif
 }
 
-/* In an entry handler: whether the kernel is going to leave this call's return alone. */
-static inline bool ks_uretprobe_too_deep(void)
+/* In its handler: whether no other consumer is going to see the registers after it. */
+static inline bool ks_uprobe_is_last(const struct ks_uprobe *probe)
 {
-#ifdef CONFIG_UPROBES
-	return current->utask->depth >= MAX_URETPROBE_DEPTH;
+#ifdef KS_HAVE_UPROBE_HANDLE
+	/* The list's head cannot be told from a consumer, so this asks for the only one. */
+	return READ_ONCE(probe->consumer.cons_node.next) ==
+	       READ_ONCE(probe->consumer.cons_node.prev);
 #else
-	return true;
+	return !probe->consumer.next;
 #endif
+}
+
+#define KS_STABLE_FROM(major, minor, patch)                        \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, patch) && \
+	 LINUX_VERSION_CODE < KERNEL_VERSION(major, (minor) + 1, 0))
+
+/*
+ * Whether the kernel skips the probed instruction once a handler has changed the instruction
+ * pointer. No header shows that, so this names the releases that are known to.
+ */
+#define KS_UPROBE_CAN_REDIRECT                                                   \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0) || KS_STABLE_FROM(6, 12, 58) || \
+	 KS_STABLE_FROM(6, 1, 159))
+
+/* Exported, but declared only in a private header of RCU's. */
+#ifdef CONFIG_TINY_RCU
+#define rcu_expedite_gp() ((void)0)
+#define rcu_unexpedite_gp() ((void)0)
+#else
+void rcu_expedite_gp(void);
+void rcu_unexpedite_gp(void);
+#endif
+
+/* For one that a thread waits for: registering takes a grace period, or several timer ticks. */
+static inline int ks_uprobe_register_at_once(struct ks_uprobe *probe)
+{
+	int error;
+
+	rcu_expedite_gp();
+	error = ks_uprobe_register(probe);
+	rcu_unexpedite_gp();
+	return error;
 }
 
 #endif

@@ -20,6 +20,9 @@ struct ks_source_config {
 	u64 address;
 	int fd;
 	u64 offset;
+	const struct ksonde_site *sites;
+	u32 site_count;
+	bool in_go;
 };
 
 /* What a source needs of its session. */
@@ -29,7 +32,9 @@ struct ks_source_context {
 	struct ks_target *target;
 	struct ks_switch_accounts *accounts; /* NULL unless counts are taken at context switches */
 	struct ks_kernel_probes *kernel_probes; /* NULL when counting */
-	struct ks_user_calls *user_calls; /* NULL without room for uretprobes */
+	struct ks_user_sites *user_sites; /* NULL when counting */
+	struct ks_user_calls *user_calls; /* these two are NULL without room for uretprobes */
+	struct ks_return_sites *return_sites;
 	u32 uses; /* enum ksonde_use; off-CPU until it has been added */
 	u32 wait_offset; /* of a struct ks_wait in the threads' data */
 };
@@ -39,6 +44,7 @@ struct ks_source_counts {
 	struct ksonde_tally tally;
 	u64 missed;
 	u64 missed_returns;
+	u64 unseen_returns;
 };
 
 /* The first member of each kind's own struct. */

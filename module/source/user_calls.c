@@ -1,217 +1,498 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/user_calls.h"
 
-#include <linux/hash.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 #include <trace/events/sched.h>
 
-#include "compat/uprobe.h"
+#include "compat/user_code.h"
 
-/* The most that a return takes off the stack. */
-#define RETURN_POPS sizeof(long)
+/* No fiber has a smaller stack, so two frames that are this near are on the same one. */
+#define SURELY_SAME_STACK 4096
+/* In a thread that is known to switch stacks, a frame beyond this is taken for another fiber's. */
+#define LIKELY_SAME_STACK 16384
 
-struct user_call {
-	struct user_call *outer;
-	unsigned long sp; /* on entry */
-	unsigned long function;
-	struct ks_call call;
+/* Notes are kept as frames without a call, at positions that no frame has. */
+#define GOROUTINE_NOTE 1 /* its outer frame is the goroutine's innermost */
+#define LOOP_NOTE(position) ((position) + 1)
+
+enum ending {
+	ENDED_OPEN, /* with its thread */
+	ENDED_UNWOUND,
+	ENDED_UNSEEN,
 };
 
 struct ks_user_calls {
 	const struct ks_target *target;
 	u32 offset;
-	u32 count;
-	u32 size;
-	unsigned long *taken;
-	void *pool;
+	struct ks_user_frames frames;
 	struct ks_hook exec, exit;
 };
 
-static struct user_call **innermost_of_current(const struct ks_user_calls *calls)
+/* Where the current thread is on its stack. */
+struct place {
+	struct ks_user_frames *frames;
+	struct ks_user_thread *thread;
+	struct ks_frame_key key;
+};
+
+static struct ks_user_thread *current_thread(const struct ks_user_calls *calls)
 {
 	return ks_target_task_data(calls->target, current, calls->offset);
 }
 
-/* Threads start at different places, so that they seldom share a cache line. */
-static struct user_call *take(struct ks_user_calls *calls)
+/* Go's struct g starts with the bounds of its stack. */
+static noinline void locate_in_goroutine(struct ks_frame_key *key, const struct pt_regs *regs)
 {
-	u32 words = BITS_TO_LONGS(calls->count), word = hash_ptr(current, 32) % words, left;
+	unsigned long goroutine = ks_goroutine(regs), bounds[2];
 
-	for (left = words; left; left--, word = (word + 1) % words) {
-		unsigned long free = ~READ_ONCE(calls->taken[word]);
+	if (copy_from_user_nofault(bounds, (const void __user *)goroutine, sizeof(bounds)) ||
+	    key->position < bounds[0] || key->position >= bounds[1])
+		return;
+	key->goroutine = goroutine;
+	key->position -= bounds[1];
+}
 
-		for (; free; free &= free - 1) {
-			unsigned long number = word * BITS_PER_LONG + __ffs(free);
+/* False outside the target. */
+static __always_inline bool locate(struct place *place, const struct ks_user_hit *hit,
+				   unsigned long sp)
+{
+	place->frames = &hit->calls->frames;
+	place->thread = current_thread(hit->calls);
+	place->key = (struct ks_frame_key){ current->signal, 0, sp };
+	if (hit->in_go)
+		locate_in_goroutine(&place->key, hit->regs);
+	return place->thread;
+}
 
-			if (number < calls->count && !test_and_set_bit_lock(number, calls->taken))
-				return calls->pool + number * calls->size;
-		}
+static const struct ks_source *source_of(const struct ks_user_call *call)
+{
+	return container_of(call->call.origin, struct ks_source, origin);
+}
+
+static void count_ending(struct ks_user_call *call, enum ending ending)
+{
+	const struct ks_source *source = source_of(call);
+
+	/* A muted source has no probes on its exits, so nothing is known of its calls. */
+	if (READ_ONCE(source->muted))
+		ending = ENDED_OPEN;
+	ks_event_abandon(&call->call, ending == ENDED_UNWOUND);
+	if (ending == ENDED_UNSEEN)
+		this_cpu_inc(source->counts->unseen_returns);
+}
+
+static noinline void end_frame(struct ks_user_frames *frames, struct ks_user_call *call,
+			       enum ending ending)
+{
+	while (call) {
+		struct ks_user_call *earlier = call->earlier;
+
+		if (call->call.origin)
+			count_ending(call, ending);
+		ks_user_call_free(frames, call);
+		call = earlier;
 	}
+}
+
+static void put(const struct place *place, struct ks_user_call *frame)
+{
+	place->thread->has_frames = true;
+	if (unlikely(!ks_user_frame_put(place->frames, frame)))
+		end_frame(place->frames, frame, ENDED_UNSEEN);
+}
+
+/* Positions must rise, so that a walk ends even if other threads change the frames. */
+static struct ks_user_call *outer_of(const struct ks_user_frames *frames,
+				     const struct ks_user_call *call)
+{
+	struct ks_user_call *outer = ks_user_call_of(frames, READ_ONCE(call->outer));
+
+	return outer && outer->key.position > call->key.position ? outer : NULL;
+}
+
+/* Returns the frame that it was called from. */
+static struct ks_user_call *unwind(struct ks_user_frames *frames, const struct ks_user_call *call)
+{
+	struct ks_user_call *outer = outer_of(frames, call);
+	struct ks_frame_key key = call->key;
+
+	end_frame(frames, ks_user_frame_take(frames, &key), ENDED_UNWOUND);
+	return outer;
+}
+
+static struct ks_frame_key key_of_goroutine(unsigned long goroutine)
+{
+	return (struct ks_frame_key){ current->signal, goroutine, GOROUTINE_NOTE };
+}
+
+static struct ks_user_call *innermost_of(const struct ks_user_frames *frames,
+					 const struct ks_user_thread *thread,
+					 unsigned long goroutine)
+{
+	struct ks_frame_key key = key_of_goroutine(goroutine);
+	const struct ks_user_call *note;
+
+	if (!goroutine)
+		return ks_user_call_of(frames, READ_ONCE(thread->innermost));
+	note = ks_user_frame_peek(frames, &key);
+	return note ? ks_user_call_of(frames, READ_ONCE(note->outer)) : NULL;
+}
+
+static noinline void set_innermost_in_goroutine(const struct place *place, u64 handle)
+{
+	struct ks_frame_key key = key_of_goroutine(place->key.goroutine);
+	struct ks_user_call *note = ks_user_frame_take(place->frames, &key);
+
+	place->thread->runs_go = true;
+	if (!handle) {
+		end_frame(place->frames, note, ENDED_OPEN);
+		return;
+	}
+	note = note ?: ks_user_call_new(place->frames, &key);
+	if (note) {
+		note->outer = handle;
+		put(place, note);
+	}
+}
+
+static __always_inline void set_innermost(const struct place *place,
+					  const struct ks_user_call *frame)
+{
+	u64 handle = frame ? READ_ONCE(frame->handle) : 0;
+
+	if (unlikely(place->key.goroutine))
+		set_innermost_in_goroutine(place, handle);
+	else
+		WRITE_ONCE(place->thread->innermost, handle);
+}
+
+/*
+ * The frames below @place have been unwound, or else are another fiber's, which may yet return.
+ * Only those that are surely on this stack are ended. The others stay in the table.
+ */
+static noinline struct ks_user_call *pass_deeper_frames(const struct place *place,
+							struct ks_user_call *call)
+{
+	unsigned long here = place->key.position;
+	struct ks_user_call *unwound = call;
+
+	while (call && call->key.position < here) {
+		struct ks_user_call *outer = outer_of(place->frames, call);
+		unsigned long above = outer ? min(outer->key.position, here) : here;
+
+		if (!place->key.goroutine && above - call->key.position > SURELY_SAME_STACK)
+			unwound = outer;
+		call = outer;
+	}
+	while (unwound && unwound->key.position < here)
+		unwound = unwind(place->frames, unwound);
+	return call;
+}
+
+/* The thread's innermost frame that is at @place or above it. */
+static __always_inline struct ks_user_call *frame_from(const struct place *place)
+{
+	struct ks_user_call *call =
+		innermost_of(place->frames, place->thread, place->key.goroutine);
+
+	if (unlikely(call && call->key.position < place->key.position))
+		return pass_deeper_frames(place, call);
+	return call;
+}
+
+/* The frame that a call at @place is made from. */
+static __always_inline struct ks_user_call *find_outer(const struct place *place,
+						       struct pt_regs *regs)
+{
+	unsigned long base = user_stack_pointer(regs) - place->key.position;
+	struct ks_user_call *outer = frame_from(place);
+
+	if (outer && outer->key.position == place->key.position)
+		outer = outer_of(place->frames, outer);
+	while (outer &&
+	       ks_return_is_overwritten(regs, base + outer->key.position, outer->return_address))
+		outer = unwind(place->frames, outer);
+	return outer;
+}
+
+static struct ks_call *caller_in(const struct place *place, struct ks_user_call *outer)
+{
+	if (!outer || (place->thread->switches_stacks &&
+		       outer->key.position - place->key.position > LIKELY_SAME_STACK))
+		return NULL;
+	return &outer->call;
+}
+
+/*
+ * An entry has found @frame in its own place. Either that has made a tail call, and is returned,
+ * or it is over.
+ */
+static noinline struct ks_user_call *continue_frame(struct ks_user_frames *frames,
+						    struct ks_user_call *frame,
+						    struct pt_regs *regs)
+{
+	unsigned long function = instruction_pointer(regs);
+	const struct ks_user_call *call = frame;
+	bool may_continue = frame->has_jumped &&
+			    ks_may_be_same_return(frame->return_address, ks_return_address(regs));
+
+	if (may_continue && frame->jump_target == function)
+		return frame;
+	if (!may_continue || frame->kept_registers != ks_kept_registers(regs)) {
+		end_frame(frames, frame, ENDED_UNWOUND);
+		return NULL;
+	}
+	while (call && call->function != function)
+		call = call->earlier;
+	if (!call)
+		return frame;
+	/* A circle of jumps through unknown code looks just like a new try after an exception. */
+	end_frame(frames, frame, ENDED_UNSEEN);
 	return NULL;
 }
 
-static void pop(struct ks_user_calls *calls, struct user_call **innermost)
+static const struct ks_user_entry *next_wanted(const struct ks_user_entry *entry)
 {
-	struct user_call *call = *innermost;
-
-	WRITE_ONCE(*innermost, call->outer);
-	clear_bit_unlock(((void *)call - calls->pool) / calls->size, calls->taken);
+	while (entry &&
+	       (READ_ONCE(entry->source->muted) || !ks_event_wanted(&entry->source->origin)))
+		entry = entry->next;
+	return entry;
 }
 
-static void abandon_innermost(struct ks_user_calls *calls, struct user_call **innermost)
+void ks_user_call_enter(const struct ks_user_hit *hit, const struct ks_user_entry *entry)
 {
-	ks_event_abandon(&(*innermost)->call);
-	pop(calls, innermost);
+	struct ks_user_call *frame = NULL, *outer = NULL;
+	struct pt_regs *regs = hit->regs;
+	unsigned long return_address = 0;
+	struct ks_call *caller = NULL;
+	struct place place;
+
+	entry = next_wanted(entry);
+	if (!entry)
+		return;
+	if (likely(locate(&place, hit, user_stack_pointer(regs)))) {
+		outer = find_outer(&place, regs);
+		frame = ks_user_frame_take(place.frames, &place.key);
+		if (unlikely(frame))
+			frame = continue_frame(place.frames, frame, regs);
+		caller = frame ? &frame->call : caller_in(&place, outer);
+		return_address = frame ? frame->return_address : ks_return_address(regs);
+	}
+	for (; entry; entry = next_wanted(entry->next)) {
+		struct ks_user_call *call =
+			place.thread ? ks_user_call_new(place.frames, &place.key) : NULL;
+
+		if (unlikely(!call)) {
+			this_cpu_inc(entry->source->counts->missed_returns);
+			continue;
+		}
+		call->earlier = frame;
+		call->outer = outer ? READ_ONCE(outer->handle) : 0;
+		call->function = instruction_pointer(regs);
+		call->return_address = return_address;
+		ks_event_enter(&entry->source->origin, regs, &call->call, caller);
+		frame = call;
+	}
+	if (likely(frame)) {
+		set_innermost(&place, frame);
+		put(&place, frame);
+	}
 }
 
-/* A longjmp or an exception has left those. */
-static void abandon_below(struct ks_user_calls *calls, struct user_call **innermost,
-			  unsigned long sp)
+/* @regs are as after the return. */
+static __always_inline void leave_frame(const struct place *place, struct ks_user_call *call,
+					struct pt_regs *regs)
 {
-	while (*innermost && (*innermost)->sp < sp)
-		abandon_innermost(calls, innermost);
+	struct ks_user_call *found = frame_from(place), *outer = outer_of(place->frames, call);
+
+	if (unlikely(found != call) && !place->key.goroutine) {
+		place->thread->switches_stacks = true;
+		outer = outer ?: found;
+	}
+	set_innermost(place, outer);
+	while (call) {
+		struct ks_user_call *earlier = call->earlier;
+
+		ks_event_leave(&call->call, regs, call->function);
+		ks_user_call_free(place->frames, call);
+		call = earlier;
+	}
 }
 
-/* Then the return address is already the trampoline, which is the first byte of a page. */
-static bool is_tail_call(struct pt_regs *regs)
+static __always_inline struct ks_user_call *take_frame(const struct place *place,
+						       unsigned long return_address)
 {
-	return PAGE_ALIGNED(ks_user_return_address(regs));
+	struct ks_user_call *frame = ks_user_frame_take(place->frames, &place->key);
+
+	/* A stack pointer that is not aligned could name a note. */
+	if (!frame || likely(frame->call.origin &&
+			     ks_may_be_same_return(frame->return_address, return_address)))
+		return frame;
+	put(place, frame);
+	return NULL;
 }
 
-/* Whether what is at this stack pointer is this very call, as other sources follow it. */
-static bool is_followed_by_others(const struct user_call *call, const struct ks_source *source,
-				  struct pt_regs *regs)
+void ks_user_call_return(const struct ks_user_hit *hit, unsigned long address)
 {
-	for (; call && call->sp == user_stack_pointer(regs); call = call->outer)
-		if (call->function != instruction_pointer(regs) ||
-		    call->call.origin == &source->origin)
-			return false;
+	unsigned long pc = instruction_pointer(hit->regs), sp = user_stack_pointer(hit->regs);
+	struct pt_regs *regs = hit->regs;
+	struct ks_user_call *frame;
+	struct place place;
+
+	frame = locate(&place, hit, sp) ? take_frame(&place, address) : NULL;
+	if (!frame)
+		return;
+	instruction_pointer_set(regs, frame->return_address ?: address);
+	regs->sp += ks_return_pops(regs);
+	leave_frame(&place, frame, regs);
+	instruction_pointer_set(regs, pc);
+	regs->sp = sp;
+}
+
+void ks_user_call_arrive(const struct ks_user_hit *hit)
+{
+	struct ks_user_call *frame;
+	struct place place;
+	unsigned long sp;
+	/* The code after a call is also where a handler of its exceptions goes on. */
+	bool has_returned = ks_just_returned(hit->regs, &sp);
+
+	frame = locate(&place, hit, sp) ? take_frame(&place, instruction_pointer(hit->regs)) : NULL;
+	if (!frame)
+		return;
+	if (has_returned) {
+		leave_frame(&place, frame, hit->regs);
+		return;
+	}
+	frame_from(&place);
+	set_innermost(&place, outer_of(place.frames, frame));
+	end_frame(place.frames, frame, ENDED_UNWOUND);
+}
+
+bool ks_user_call_jump(const struct ks_user_hit *hit, unsigned long target,
+		       struct ks_departure *departure)
+{
+	struct ks_user_call *frame;
+	struct place place;
+
+	frame = locate(&place, hit, user_stack_pointer(hit->regs)) ?
+			take_frame(&place, ks_return_address(hit->regs)) :
+			NULL;
+	if (!frame)
+		return false;
+	frame->has_jumped = true;
+	frame->jump_target = target;
+	frame->kept_registers = ks_kept_registers(hit->regs);
+	*departure = (struct ks_departure){ place.key, frame->return_address, source_of(frame) };
+	put(&place, frame);
 	return true;
 }
 
-/* A loop that starts at the function's first instruction hits the probe on every turn. */
-static bool is_looping(const struct user_call *call, const struct ks_source *source,
-		       struct pt_regs *regs)
+void ks_user_call_lose(struct ks_user_calls *calls, const struct ks_frame_key *key)
 {
-	for (; call && call->sp == user_stack_pointer(regs) &&
-	       call->function == instruction_pointer(regs);
-	     call = call->outer)
-		if (call->call.origin == &source->origin)
-			return is_tail_call(regs);
-	return false;
-}
+	struct place place = { &calls->frames, current_thread(calls), *key };
+	struct ks_user_call *frame = place.thread ? ks_user_frame_take(place.frames, key) : NULL;
 
-/* Not another source's record of the same call, which may be let go before this one. */
-static struct ks_call *caller_of(const struct user_call *call, const struct ks_source *source)
-{
-	struct user_call *outer = call->outer;
-
-	while (outer && outer->sp == call->sp && outer->function == call->function &&
-	       outer->call.origin != &source->origin)
-		outer = outer->outer;
-	return outer ? &outer->call : NULL;
-}
-
-void ks_user_call_enter(struct ks_user_calls *calls, struct ks_source *source, struct pt_regs *regs)
-{
-	unsigned long sp = user_stack_pointer(regs);
-	struct user_call **innermost, *call = NULL;
-
-	if (!ks_event_wanted(&source->origin))
+	if (!frame)
 		return;
-	innermost = innermost_of_current(calls);
-	if (innermost) {
-		abandon_below(calls, innermost, sp);
-		if (is_looping(*innermost, source, regs))
+	set_innermost(&place, outer_of(place.frames, frame));
+	end_frame(place.frames, frame, ENDED_UNSEEN);
+}
+
+void ks_user_call_discount(struct ks_user_calls *calls, const struct ks_frame_key *key, u64 ns)
+{
+	struct place place = { &calls->frames, current_thread(calls), *key };
+
+	while (place.thread) {
+		struct ks_user_call *frame = ks_user_frame_take(place.frames, &place.key), *call;
+		const struct ks_user_call *outer = frame ? outer_of(place.frames, frame) : NULL;
+
+		if (!frame)
 			return;
+		for (call = frame; call && call->call.origin; call = call->earlier)
+			ks_event_discount(&call->call, ns);
+		put(&place, frame);
+		if (!outer || outer->key.position <= place.key.position)
+			return;
+		place.key.position = outer->key.position;
 	}
-	if (innermost && !ks_uretprobe_too_deep()) {
-		if (!is_followed_by_others(*innermost, source, regs) && !is_tail_call(regs))
-			abandon_below(calls, innermost, sp + 1);
-		call = take(calls);
-	}
-	if (!call) {
-		this_cpu_inc(source->counts->missed_returns);
-		return;
-	}
-	call->outer = *innermost;
-	call->sp = sp;
-	call->function = instruction_pointer(regs);
-	ks_event_enter(&source->origin, regs, &call->call, caller_of(call, source));
-	barrier();
-	WRITE_ONCE(*innermost, call);
 }
 
-void ks_user_call_leave(struct ks_user_calls *calls, const struct ks_source *source,
-			unsigned long function, struct pt_regs *regs)
+static bool locate_loop_note(struct place *place, const struct ks_user_hit *hit)
 {
-	struct user_call **innermost = innermost_of_current(calls), *call;
-	unsigned long sp = user_stack_pointer(regs);
+	bool in_target = locate(place, hit, user_stack_pointer(hit->regs));
 
-	if (!innermost)
+	place->key.position = LOOP_NOTE(place->key.position);
+	return in_target;
+}
+
+void ks_user_loop_begin_turn(const struct ks_user_hit *hit)
+{
+	struct ks_user_call *note;
+	struct place place;
+
+	if (!locate_loop_note(&place, hit))
 		return;
-	abandon_below(calls, innermost, sp - RETURN_POPS);
-	for (call = *innermost; call && call->sp <= sp; call = call->outer)
-		if (call->call.origin == &source->origin)
-			break;
-	if (!call || call->sp > sp)
-		return;
-	/* Above it lie other sources' turns at this return, and tail calls whose probe is muted. */
-	while (*innermost != call) {
-		if ((*innermost)->function == call->function)
-			innermost = &(*innermost)->outer;
-		else
-			abandon_innermost(calls, innermost);
-	}
-	ks_event_leave(&call->call, regs, function);
-	pop(calls, innermost);
+	note = ks_user_frame_take(place.frames, &place.key) ?:
+		       ks_user_call_new(place.frames, &place.key);
+	if (note)
+		put(&place, note);
+}
+
+bool ks_user_loop_end_turn(const struct ks_user_hit *hit)
+{
+	struct ks_user_call *note;
+	struct place place;
+
+	note = locate_loop_note(&place, hit) ? ks_user_frame_take(place.frames, &place.key) : NULL;
+	end_frame(place.frames, note, ENDED_OPEN);
+	return note;
 }
 
 struct ks_call *ks_user_call_in_progress(const struct ks_user_calls *calls)
 {
-	struct user_call **innermost = innermost_of_current(calls);
-	struct user_call *call = innermost ? READ_ONCE(*innermost) : NULL;
+	const struct ks_user_thread *thread = current_thread(calls);
+	struct pt_regs *regs = task_pt_regs(current);
+	struct ks_user_call *call;
 
-	while (call && call->sp < user_stack_pointer(task_pt_regs(current)))
-		call = call->outer;
+	if (!thread)
+		return NULL;
+	call = thread->runs_go ? innermost_of(&calls->frames, thread, ks_goroutine(regs)) : NULL;
+	if (call)
+		return &call->call;
+	call = innermost_of(&calls->frames, thread, 0);
+	while (call && call->key.position < user_stack_pointer(regs))
+		call = outer_of(&calls->frames, call);
 	return call ? &call->call : NULL;
 }
 
-static void forget_current(struct ks_user_calls *calls)
+/* @sp tells which calls the thread had left before its end; after an exec it is 0. */
+static void forget_current(struct ks_user_calls *calls, unsigned long sp)
 {
-	struct user_call **innermost;
+	struct place place = { &calls->frames, .key = { current->signal, 0, sp } };
+	struct ks_user_call *frame;
+	u32 cursor = 0;
 
 	preempt_disable_notrace();
-	innermost = innermost_of_current(calls);
-	while (innermost && *innermost)
-		pop(calls, innermost);
+	place.thread = current_thread(calls);
+	if (place.thread && place.thread->has_frames) {
+		frame_from(&place);
+		while ((frame = ks_user_frame_take_own(place.frames, &cursor)))
+			end_frame(place.frames, frame, ENDED_OPEN);
+		*place.thread = (struct ks_user_thread){};
+	}
 	preempt_enable_notrace();
 }
 
 static void on_exit(void *data, struct task_struct *task KS_EXIT_GROUP_DEAD)
 {
-	forget_current(data);
+	forget_current(data, user_stack_pointer(task_pt_regs(current)));
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *image)
 {
-	forget_current(data);
-}
-
-static int set_up(struct ks_user_calls *calls, struct netlink_ext_ack *why)
-{
-	int error = ks_check_memory_for_returns((u64)calls->count * calls->size, why);
-
-	if (error)
-		return error;
-	calls->taken = kvcalloc(BITS_TO_LONGS(calls->count), sizeof(long), GFP_KERNEL);
-	calls->pool = kvcalloc(calls->count, calls->size, GFP_KERNEL);
-	if (!calls->taken || !calls->pool)
-		return -ENOMEM;
-	return ks_hook_attach(&calls->exit, sched_process_exit, on_exit, calls, KS_HOOK_TASKS) ?:
-		       ks_hook_attach(&calls->exec, sched_process_exec, on_exec, calls,
-				      KS_HOOK_TASKS);
+	forget_current(data, 0);
 }
 
 struct ks_user_calls *ks_user_calls_create(const struct ks_pipeline *pipeline, u32 offset,
@@ -224,9 +505,13 @@ struct ks_user_calls *ks_user_calls_create(const struct ks_pipeline *pipeline, u
 		return ERR_PTR(-ENOMEM);
 	calls->target = pipeline->target;
 	calls->offset = offset;
-	calls->count = active_returns;
-	calls->size = offsetof(struct user_call, call) + pipeline->call_size;
-	error = set_up(calls, why);
+	error = ks_user_frames_init(&calls->frames, active_returns, pipeline->call_size, why);
+	error = error ?:
+			ks_hook_attach(&calls->exit, sched_process_exit, on_exit, calls,
+				       KS_HOOK_TASKS);
+	error = error ?:
+			ks_hook_attach(&calls->exec, sched_process_exec, on_exec, calls,
+				       KS_HOOK_TASKS);
 	if (!error)
 		return calls;
 	ks_user_calls_stop(calls);
@@ -247,7 +532,6 @@ void ks_user_calls_destroy(struct ks_user_calls *calls)
 {
 	if (!calls)
 		return;
-	kvfree(calls->pool);
-	kvfree(calls->taken);
+	ks_user_frames_release(&calls->frames);
 	kfree(calls);
 }

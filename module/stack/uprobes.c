@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stack/uprobes.h"
 
+#include <asm/syscall.h>
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
-#include "compat/arch.h"
+#include "compat/user_code.h"
 
 /* What a return takes off the stack, and the most that the trampoline puts on it. */
 #define RETURN_POPS (IS_ENABLED(CONFIG_X86_64) ? sizeof(long) : 0)
@@ -44,7 +45,8 @@ void ks_uprobe_true_place(u64 *pc, u64 *sp)
 #ifdef CONFIG_UPROBES
 	const struct uprobe_task *task = current->utask;
 
-	if (task && task->active_uprobe) {
+	/* The slot is taken before the step begins, and given back after it has ended. */
+	if (task && task->xol_vaddr) {
 		if (*pc - task->xol_vaddr <= LONGEST_INSTRUCTION)
 			*pc += task->vaddr - task->xol_vaddr;
 		return;
@@ -56,6 +58,30 @@ void ks_uprobe_true_place(u64 *pc, u64 *sp)
 		*sp = returned_sp;
 	}
 }
+
+#if defined(CONFIG_X86_64) && defined(CONFIG_UPROBES)
+/*
+ * The kernel sets the instruction pointer back only once it has found the probe. It clears its
+ * flag before that, and then the state is told from the stack. That matters only for an
+ * instruction of one byte: a return, or the push that a function starts with, both of which have
+ * a return address on top. An aligned address is rather that of a function after its padding.
+ */
+bool ks_uprobe_rewind_slowly(struct ks_spaces *spaces)
+{
+	const struct ks_space *space = current->mm ? ks_space_find(spaces, current->mm) : NULL;
+	const struct ks_view *view = space ? rcu_dereference_sched(space->view) : NULL;
+	struct pt_regs *regs = task_pt_regs(current);
+
+	if (!view || !user_mode(regs) || syscall_get_nr(current, regs) != -1 ||
+	    current->utask->active_uprobe || !ks_has_breakpoint(regs->ip - 1))
+		return false;
+	if (!test_thread_flag(TIF_UPROBE) &&
+	    (IS_ALIGNED(regs->ip, 16) || !ks_view_find(view, ks_return_address(regs))))
+		return false;
+	regs->ip--;
+	return true;
+}
+#endif
 
 u64 ks_uretprobe_trampoline(struct ks_spaces *spaces)
 {

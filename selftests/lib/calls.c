@@ -39,3 +39,9 @@ int64_t called_printed(struct called called, const char *label)
 	}
 	return strtoll(found + strlen(label), NULL, 10);
 }
+
+const char *caller_of(struct called called, const char *name)
+{
+	return json_string_at(called.json, "tree/%d/name",
+			      (int)json_integer_at(called.json, "tree/name=%s/parent", name));
+}

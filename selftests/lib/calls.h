@@ -17,5 +17,14 @@ struct called calls_of(const char *format, ...) __attribute__((format(printf, 1,
 int64_t called_field(struct called called, const char *name, const char *field);
 /* The number that the workload printed after @label. */
 int64_t called_printed(struct called called, const char *label);
+/* The name of the caller in the first path of --tree that ends in @name. */
+const char *caller_of(struct called called, const char *name);
+
+#define EXPECT_CALLS(called, name, count, returned)                         \
+	do {                                                                \
+		EXPECT_EQ(count, called_field(called, name, "calls"));      \
+		EXPECT_EQ(returned, called_field(called, name, "returns")); \
+		EXPECT_EQ(0, called_field(called, name, "missed"));         \
+	} while (0)
 
 #endif

@@ -79,9 +79,6 @@ TEST(cxx_functions_answer_to_every_spelling)
 		"uprobe:./p:db::pick<int,long>, uprobe:./p:db::Table::operator<,cpu-clock");
 	EXPECT_EQ(3, events.list.count);
 	EXPECT_EQ(0, events.notices.count);
-	matched(&events, "uretprobe:./p:main");
-	ASSERT_EQ(1, events.notices.count);
-	EXPECT_CONTAINS(events.notices.items[0], "exceptions");
 }
 
 TEST(namesakes_are_all_probed_and_aliases_once)
@@ -117,12 +114,12 @@ TEST(namesakes_are_all_probed_and_aliases_once)
 	EXPECT_CONTAINS(probed("uprobe", ".", "main"), "Is a directory");
 }
 
-TEST(a_return_is_not_probed_where_that_would_kill)
+TEST(code_that_is_not_called_has_no_return_to_probe)
 {
 	static const char *const cases[][2] = {
 		{ "_start", "entry point" },   { "f.cold", ".cold part" },
 		{ "f_part", "not entered" },   { "f_label", "is a label" },
-		{ "f_alias", "return twice" },
+		{ "f_alias", ".cold part" },
 	};
 	struct events timing = { .times_calls = true };
 	char *go = beside_test("workloads/walk_go-stripped");
@@ -132,7 +129,7 @@ TEST(a_return_is_not_probed_where_that_would_kill)
 		     ".endm\n.globl main\nfunction main; ret; .cfi_endproc\n"
 		     "function f; ret; .cfi_endproc\nfunction f.cold; ret; .cfi_endproc\n"
 		     "function f_part; .cfi_def_cfa_offset 32; ret; .cfi_endproc\n"
-		     "function _setjmp; ret; .cfi_endproc\n.set f_alias, _setjmp\n"
+		     "function g.cold; ret; .cfi_endproc\n.set f_alias, g.cold\n"
 		     "f_label: .long 1\n.section .note.GNU-stack\n");
 	ASSERT_STATUS(0, run_shell("gcc -o p p.s"));
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -141,8 +138,8 @@ TEST(a_return_is_not_probed_where_that_would_kill)
 	}
 	EXPECT_STREQ("f; !f.cold; !f_alias; !f_label; !f_part; frame_dummy",
 		     probed("uretprobe", "p", "f*"));
-	EXPECT_CONTAINS(matched(&timing, xasprintf("uretprobe:%s:main.main", go)), "Go moves");
-	EXPECT_CONTAINS(only_probe(&timing, xasprintf("uprobe:%s:main.main", go))->untimed, "Go");
+	EXPECT_CONTAINS(matched(&timing, xasprintf("uretprobe:%s:runtime.call32", go)), "Go moves");
+	EXPECT_CONTAINS(only_probe(&timing, xasprintf("uprobe:%s:runtime.call32", go))->untimed, "Go");
 	EXPECT_EQ(0, events_uses(&timing));
 	EXPECT_EQ(NULL, only_probe(&timing, xasprintf("uprobe:%s:f", scratch_path("p")))->untimed);
 	EXPECT_EQ(KSONDE_USE_URETPROBES, events_uses(&timing));
@@ -180,7 +177,18 @@ TEST(a_short_name_is_the_library_that_the_target_uses)
 	events.scope.pids = (id_list){ &pid, 1 };
 	EXPECT_STREQ(scratch_path("libown.so.1"), only_probe(&events, "uprobe:own:old")->place);
 	EXPECT_CONTAINS(run_shell("ksonde list -p %u uprobe:p", pid).out, "/p:main\n");
+	events.scope = (struct probe_scope){ .is_machine = true };
+	EXPECT_STREQ(scratch_path("libown.so.1"), only_probe(&events, "uprobe:own:old")->place);
 	started_finish(&running, SIGKILL);
+}
+
+TEST(a_short_name_is_no_library_of_another_abi)
+{
+	struct events events = {};
+
+	/* gcc-12-multilib brings it, and ld.so's cache lists it before the 64-bit one. */
+	ASSERT_STATUS(0, run_shell("/sbin/ldconfig -p | grep 'libc.so.6 .*x32'"));
+	EXPECT_CONTAINS(only_probe(&events, "uprobe:libc:getppid")->place, "/x86_64-linux-gnu/");
 }
 
 static char *shown(const struct calls *calls, bool as_json)

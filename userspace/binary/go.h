@@ -22,6 +22,7 @@ struct go_function {
 	const char *name; /* untrusted; points into the table */
 	bool is_top_frame; /* the runtime's own tracebacks end here */
 	bool writes_sp; /* in ways that its depths do not show */
+	bool keeps_goroutine; /* in its register, as assembly and code before Go 1.18 on x86 may not */
 	struct cursor depths; /* for go_next_depth(); empty for a C function */
 };
 

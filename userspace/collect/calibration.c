@@ -19,9 +19,13 @@
 #ifdef __aarch64__
 #define STEPPED "mov x16, x16\n"
 #define EMULATED "adr x16, .\n"
+#define STEPPED_LENGTH 4
+#define EMULATED_LENGTH 4
 #else
 #define STEPPED "mov %r11, %r11\n"
 #define EMULATED "push %rax\npop %rax\n"
+#define STEPPED_LENGTH 3
+#define EMULATED_LENGTH 2
 #endif
 #define EMPTY_FUNCTION(name, code)                                                      \
 	asm(".pushsection .text\n.p2align 4\n.type " #name ", %function\n" #name        \
@@ -102,6 +106,14 @@ static int find_offset(struct dl_phdr_info *info, size_t size, void *data)
 	return -1;
 }
 
+/* The empty function's return, which is its last instruction. */
+static struct ksonde_site exit_of(const struct subject *subject, uint64_t offset)
+{
+	uint32_t length = subject->site == SITE_USER_STEPPED ? STEPPED_LENGTH : EMULATED_LENGTH;
+
+	return (struct ksonde_site){ offset + length, .roles = KSONDE_SITE_RETURN };
+}
+
 static struct error *add_subject(const struct calibration *calibration, struct trial *trial)
 {
 	const struct subject *subject = trial->subject;
@@ -112,9 +124,12 @@ static struct error *add_subject(const struct calibration *calibration, struct t
 		.fd = fd,
 		.offset = (uintptr_t)subject->call,
 	};
+	struct ksonde_site exit;
 
 	if (!subject->name && (fd < 0 || dl_iterate_phdr(find_offset, &request.offset) < 0))
 		return error_new(ENOENT, "ksonde cannot find its own code");
+	exit = exit_of(subject, request.offset);
+	request.sites = (site_list){ &exit, subject->kind == KSONDE_SOURCE_URETPROBE };
 	return control_add_source(calibration->control, calibration->session, &request,
 				  &trial->source);
 }

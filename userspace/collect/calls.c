@@ -195,29 +195,29 @@ static void note_early_end(const struct timing *timing)
 
 static void note_misses(const struct timing *timing, const source_list *sources)
 {
-	uint64_t kernel_returns = 0, user_returns = 0, nested = 0, buckets = 0, paths = 0;
+	uint64_t returns = 0, unseen = 0, nested = 0, buckets = 0, paths = 0;
 
 	vector_for_each(status, sources) {
-		*(status->kind == KSONDE_SOURCE_URETPROBE ? &user_returns : &kernel_returns) +=
-			status->missed_returns;
+		returns += status->missed_returns;
+		unseen += status->unseen_returns;
 	}
 	vector_for_each(function, &timing->calls->functions) {
 		nested += function->missed;
 		buckets += function->without_bucket;
 		paths += function->without_path;
 	}
-	nested -= kernel_returns + user_returns;
-	if (kernel_returns)
+	nested -= returns;
+	if (returns)
 		note(timing,
 		     xasprintf(
 			     "%s calls were missed with too many under way; raise --active-returns from %u",
-			     units_count(kernel_returns).text,
+			     units_count(returns).text,
 			     timing->request.active_returns ?: KSONDE_DEFAULT_ACTIVE_RETURNS));
-	if (user_returns)
+	if (unseen)
 		note(timing,
 		     xasprintf(
-			     "%s calls were missed past the kernel's depth of %d user returns in a thread, or past --active-returns; --count has neither limit",
-			     units_count(user_returns).text, KSONDE_MAX_USER_RETURNS));
+			     "%s calls have no time, as they left by a tail call whose return cannot be seen; to see where their time goes, time the function that they jump to",
+			     units_count(unseen).text));
 	if (nested)
 		note(timing,
 		     xasprintf(
@@ -266,9 +266,7 @@ struct error *calls_run(struct control *control, struct target *target, struct e
 	error = error ?: finish(&timing);
 	if (error)
 		return error;
-	/* That its figures end early is no reason to kill a command. */
-	while (target_is_command(bounds) && target_phase(target) != TARGET_OVER)
-		poll(&(struct pollfd){ target_fd(target), POLLIN }, 1, -1);
+	target_await(target);
 	calls->exit_status = target_finish(target).status;
 	return NULL;
 }

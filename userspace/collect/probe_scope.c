@@ -51,5 +51,7 @@ struct probe_scope target_probe_scope(const struct target_options *options)
 		add_cgroup(options, &scope.pids);
 	if (target_is_command(options))
 		scope.command = options->command.argv[0];
+	scope.is_machine = !scope.pids.count && !scope.command && !options->cgroup &&
+			   !options->cgroup_of;
 	return scope;
 }

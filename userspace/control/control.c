@@ -121,13 +121,14 @@ struct error *control_create(struct control *control, const struct session_reque
 struct error *control_add_source(struct control *control, uint32_t session,
 				 const struct source_request *request, uint32_t *source)
 {
+	size_t sites_size = request->sites.count * sizeof(*request->sites.items);
 	struct nl_msg *message;
 
 	if (strlen(request->name) >= KSONDE_NAME_SIZE)
 		return error_new(ERANGE, "the name is longer than the limit of %d bytes",
 				 KSONDE_NAME_SIZE - 1);
 	message = about(control, session, KSONDE_CMD_ADD_SOURCE, 0,
-			KSONDE_NAME_SIZE + ids_size(&request->cpus));
+			KSONDE_NAME_SIZE + ids_size(&request->cpus) + sites_size);
 	nla_put_u32(message, KSONDE_A_SOURCE_KIND, request->kind);
 	nla_put_string(message, KSONDE_A_NAME, request->name);
 	if (request->kind == KSONDE_SOURCE_PERF) {
@@ -138,6 +139,10 @@ struct error *control_add_source(struct control *control, uint32_t session,
 		nla_put_u32(message, KSONDE_A_FD, request->fd);
 		nla_put_u64(message, KSONDE_A_OFFSET, request->offset);
 	}
+	if (sites_size)
+		nla_put(message, KSONDE_A_SITES, (int)sites_size, request->sites.items);
+	if (request->in_go)
+		nla_put_flag(message, KSONDE_A_IN_GO);
 	put_u64_if_set(message, KSONDE_A_PERF_CONFIG1, request->config[1]);
 	put_u64_if_set(message, KSONDE_A_PERF_CONFIG2, request->config[2]);
 	put_u32_if_set(message, KSONDE_A_PERF_EXCLUDE, request->exclude);

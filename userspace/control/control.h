@@ -45,6 +45,8 @@ struct session_request {
 	uint32_t call_paths;
 };
 
+typedef VECTOR(struct ksonde_site) site_list;
+
 struct source_request {
 	enum ksonde_source_kind kind;
 	const char *name;
@@ -57,6 +59,8 @@ struct source_request {
 	uint64_t address;
 	int fd; /* of a uprobe's file */
 	uint64_t offset;
+	site_list sites; /* borrowed */
+	bool in_go;
 };
 
 typedef VECTOR(struct ksonde_session_status) session_list;

@@ -264,7 +264,7 @@ uint32_t events_uses(const struct events *events)
 		if (event->kind == EVENT_OFF_CPU)
 			uses |= KSONDE_USE_OFF_CPU;
 		vector_for_each(request, &event->requests)
-			if (request->kind == KSONDE_SOURCE_URETPROBE)
+			if (request->kind == KSONDE_SOURCE_URETPROBE || request->sites.count)
 				uses |= KSONDE_USE_URETPROBES;
 	}
 	return uses;
@@ -279,7 +279,7 @@ const struct source_request *events_request_of(const struct events *events, uint
 
 uint64_t source_misses(const struct ksonde_source_status *status)
 {
-	uint64_t misses = status->missed + status->missed_returns;
+	uint64_t misses = status->missed + status->missed_returns + status->unseen_returns;
 
 	for (size_t i = 0; i < ARRAY_SIZE(status->tally.lost); i++)
 		misses += status->tally.lost[i];

@@ -32,6 +32,7 @@ struct probe {
 	uint64_t address; /* in the kernel, 0 if hidden; or the offset in the file */
 	char *refusal; /* why it has no source, or NULL */
 	const char *untimed; /* why its calls can only be counted, or NULL */
+	struct ksonde_site *sites; /* those of its request */
 };
 
 /*
@@ -87,6 +88,7 @@ struct event_paths {
 struct probe_scope {
 	id_list pids; /* what they have mapped comes first, then what they would find; owned */
 	const char *command; /* or else a program, as typed, and the libraries that it needs */
+	bool is_machine; /* or else what is installed, and what any process has mapped */
 };
 
 /* Empty when zeroed. */

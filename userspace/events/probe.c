@@ -66,6 +66,7 @@ void probe_clear(struct probe *probe)
 	free(probe->function);
 	free(probe->place);
 	free(probe->refusal);
+	free(probe->sites);
 }
 
 /* A part is not among them: it is entered from its function, or from where that was inlined. */

@@ -14,6 +14,7 @@
 #include "base/idmap.h"
 #include "base/units.h"
 #include "binary/debugfile.h"
+#include "events/user_code.h"
 
 /* One file of an event. */
 struct placing {
@@ -22,15 +23,14 @@ struct placing {
 	const struct binary *binary;
 	struct symbols symbols;
 	bool is_stripped;
-	struct return_check *check;
+	struct user_code *code;
 	int fd; /* the event's own, from the first probe on */
 	struct idmap taken;
-	bool has_return;
 };
 
 static void placing_release(struct placing *placing)
 {
-	return_check_destroy(placing->check);
+	user_code_close(placing->code);
 	symbols_release(&placing->symbols);
 	idmap_clear(&placing->taken);
 }
@@ -55,11 +55,11 @@ static void load_symbols(struct placing *placing, const char *root)
 	symbols_add_exported(symbols, binary);
 }
 
-static struct return_check *check_of(struct placing *placing)
+static struct user_code *code_of(struct placing *placing)
 {
-	if (!placing->check)
-		placing->check = return_check_create(placing->binary, &placing->symbols);
-	return placing->check;
+	if (!placing->code)
+		placing->code = user_code_open(placing->binary, &placing->symbols);
+	return placing->code;
 }
 
 /* What the module shows in its status, where a name is one word of ASCII. */
@@ -80,6 +80,7 @@ static void place(struct placing *placing, const char *title, uint64_t address, 
 	bool must_return = placing->event->kind == EVENT_URETPROBE;
 	bool at_return = must_return || placing->events->times_calls;
 	const char *path = binary_path(placing->binary), *fault = NULL;
+	struct source_request request = {};
 	uint64_t offset = 0;
 
 	if (!refusal && idmap_get(&placing->taken, 0, address))
@@ -89,11 +90,10 @@ static void place(struct placing *placing, const char *title, uint64_t address, 
 		refusal = xstrdup(
 			"its code is not in this file; name the program, not its debug file");
 	if (at_return && !refusal)
-		fault = return_check_fault(check_of(placing), address);
+		fault = user_code_return_fault(code_of(placing), offset);
 	if (fault && must_return)
 		refusal = xasprintf("%s; uprobe: is safe there", fault);
 	at_return = must_return || (at_return && !fault);
-	placing->has_return |= at_return && !refusal;
 	if (placing->fd < 0) {
 		size_t size = binary_size(placing->binary);
 
@@ -102,19 +102,20 @@ static void place(struct placing *placing, const char *title, uint64_t address, 
 			placing->fd, mmap(NULL, size, PROT_READ, MAP_PRIVATE, placing->fd, 0), size
 		};
 	}
-	probe_add(placing->event,
-		  (struct source_request){
-			  .kind = at_return ? KSONDE_SOURCE_URETPROBE : KSONDE_SOURCE_UPROBE,
-			  .name = label_of(path, title),
-			  .fd = placing->fd,
-			  .offset = offset,
-		  },
+	request.kind = at_return ? KSONDE_SOURCE_URETPROBE : KSONDE_SOURCE_UPROBE;
+	request.name = label_of(path, title);
+	request.fd = placing->fd;
+	request.offset = offset;
+	if (!refusal && !placing->events->is_listing)
+		user_code_find_sites(code_of(placing), &request);
+	probe_add(placing->event, request,
 		  (struct probe){
 			  .function = xstrdup(title),
 			  .place = xstrdup(path),
 			  .address = offset,
 			  .refusal = refusal,
 			  .untimed = must_return ? NULL : fault,
+			  .sites = request.sites.items,
 		  });
 }
 
@@ -163,7 +164,7 @@ static void place_match(struct placing *placing, const struct match *match, bool
 	}
 	/* A label may be that of data in the text, which a breakpoint would corrupt. */
 	if (symbol->is_label && (by_glob || at_return) &&
-	    !return_check_starts_function(check_of(placing), symbol->start))
+	    !user_code_starts_function(code_of(placing), symbol->start))
 		refusal = "that is a label, and may not be the entry of a function";
 	else if (by_glob && strstr(symbol->name, ".cold"))
 		refusal = "that is a part of a function, not its entry";
@@ -178,7 +179,7 @@ static struct error *place_address(struct placing *placing, const char *text)
 
 	if (!parse_number(text, &address))
 		return error_new(EINVAL, "'%s' is no address; write it like 0x1a2b0", text);
-	is_start = return_check_starts_function(check_of(placing), address);
+	is_start = user_code_starts_function(code_of(placing), address);
 	vector_for_each(symbol, &placing->symbols.all)
 		is_start |= symbol->start == address && !symbol->is_label;
 	if (!is_start)
@@ -226,12 +227,6 @@ static struct error *place_in_file(struct events *events, struct event *event,
 	}
 	vector_for_each(match, &matches.list)
 		place_match(&placing, match, matches.by_glob);
-	if (placing.has_return && return_check_may_throw(placing.check))
-		events_notice(
-			events,
-			"%s may use exceptions, and one thrown through a function whose return is probed aborts the program; %s is safe",
-			binary_path(file->binary),
-			event->kind == EVENT_URETPROBE ? "uprobe:" : "--count");
 	return error;
 }
 

@@ -35,20 +35,4 @@ void matches_clear(struct matches *matches);
 /* The names nearest to @typed, or NULL. Free it. */
 char *uprobe_suggest(const struct symbols *symbols, const char *typed);
 
-/* uprobe_safety.c: a uretprobe replaces a return address, which some code does not survive. */
-struct return_check;
-
-/* Borrows both. */
-struct return_check *return_check_create(const struct binary *binary,
-					 const struct symbols *symbols);
-void return_check_destroy(struct return_check *check);
-DEFINE_CLEANUP(return_check_destroy, struct return_check)
-
-/* Why the return of the function at @address must not be probed, or NULL. */
-const char *return_check_fault(struct return_check *check, uint64_t address);
-/* Whether the file's call-frame information has a function that starts there. */
-bool return_check_starts_function(struct return_check *check, uint64_t address);
-/* Whether C++ exceptions or Rust panics may pass through the file's functions. */
-bool return_check_may_throw(const struct return_check *check);
-
 #endif

@@ -100,6 +100,14 @@ static bool is_new(struct finding *finding, int fd, const struct stat *status)
 	return true;
 }
 
+/* x32 has the machine's own number, and 32-bit files. */
+static bool is_for_this_machine(const GElf_Ehdr *header, bool may_be_narrow)
+{
+	if (may_be_narrow)
+		return header->e_machine == OWN_MACHINE || header->e_machine == NARROW_MACHINE;
+	return header->e_machine == OWN_MACHINE && header->e_ident[EI_CLASS] == ELFCLASS64;
+}
+
 /* Takes @handle. A search by name passes over 32-bit files, which a mapping may well be. */
 static bool take(struct finding *finding, int handle, const char *path, bool may_be_narrow)
 {
@@ -108,7 +116,6 @@ static bool take(struct finding *finding, int handle, const char *path, bool may
 	struct stat status = {};
 	int fd = open_regular(owned, &status);
 	struct error *error;
-	uint16_t machine;
 
 	if (fd < 0) {
 		if (errno != ENOENT && errno != ENOTDIR)
@@ -120,8 +127,7 @@ static bool take(struct finding *finding, int handle, const char *path, bool may
 		note_trouble(finding, error_remedy(error, "for a script, probe its interpreter"));
 		return false;
 	}
-	machine = binary_header(binary)->e_machine;
-	if (machine != OWN_MACHINE && (!may_be_narrow || machine != NARROW_MACHINE)) {
+	if (!is_for_this_machine(binary_header(binary), may_be_narrow)) {
 		note_trouble(finding, error_new(ENOEXEC, "%s has code for another machine", path));
 		return false;
 	}
@@ -147,13 +153,18 @@ static bool has_stem(const char *file, const char *stem)
 			(strchr(".-", *rest) && isdigit((unsigned char)rest[1])));
 }
 
+static bool is_musl(const char *path)
+{
+	return starts_with(basename(path), "ld-musl-");
+}
+
 static bool is_called(const char *path, const char *name)
 {
 	const char *file = basename(path);
 
 	if (strchr(name, '/'))
 		return !strcmp(path, name);
-	if (starts_with(file, "ld-musl-") && (!strcmp(name, "libc") || !strcmp(name, "c")))
+	if (is_musl(path) && (!strcmp(name, "libc") || !strcmp(name, "c")))
 		return true;
 	return has_stem(file, name) || (starts_with(file, "lib") && has_stem(file + 3, name));
 }
@@ -192,8 +203,10 @@ static void take_if_called(int fd, const char *path, void *context)
 		take(finding, fcntl(fd, F_DUPFD_CLOEXEC, 0), path, true);
 }
 
-static bool take_cached_library(struct finding *finding)
+/* All of that name: ld.so chooses by the version that a program needs, and by the CPU. */
+static bool take_cached_libraries(struct finding *finding)
 {
+	size_t before = finding->found;
 	AUTO_CLOSE int handle = open_handle(finding, "/etc/ld.so.cache");
 	struct stat status;
 	AUTO_CLOSE int fd = open_regular(handle, &status);
@@ -220,20 +233,21 @@ static bool take_cached_library(struct finding *finding)
 		/* An entry has flags, a name, the path, and 12 bytes on versions and hardware. */
 		cursor_bytes(&entries, skip + 8);
 		path = cursor_uint(&entries, 4);
-		if (path < size && is_called(cache + path, finding->name) &&
-		    take_path(finding, cache + path))
-			return true;
+		/* ldconfig lists musl too, which no program that reads this cache uses. */
+		if (path < size && is_called(cache + path, finding->name) && !is_musl(cache + path))
+			take_path(finding, cache + path);
 	}
-	return false;
+	return finding->found > before;
 }
 
 /* musl has no cache, and neither have many images. */
-static bool take_listed_library(struct finding *finding)
+static bool take_listed_libraries(struct finding *finding)
 {
 	static const char *const directories[] = {
 		"/usr/lib/" TRIPLET, "/lib/" TRIPLET, "/usr/lib64",	"/lib64",
 		"/usr/lib",	     "/lib",	      "/usr/local/lib",
 	};
+	size_t before = finding->found;
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
 		AUTO_CLOSE int handle = open_handle(finding, directories[i]);
@@ -243,12 +257,11 @@ static bool take_listed_library(struct finding *finding)
 		vector_for_each(name, &names) {
 			AUTO_FREE char *path = xasprintf("%s/%s", directories[i], *name);
 
-			if (strstr(*name, ".so") && is_called(path, finding->name) &&
-			    take_path(finding, path))
-				return true;
+			if (strstr(*name, ".so") && is_called(path, finding->name))
+				take_path(finding, path);
 		}
 	}
-	return false;
+	return finding->found > before;
 }
 
 static bool take_program(struct finding *finding)
@@ -272,8 +285,8 @@ static bool take_installed(struct finding *finding)
 	if (strchr(finding->name, '/'))
 		return take_path(finding, finding->name);
 	/* So that crypt is the program if there is one, and libcrypt the library. */
-	return take_program(finding) || take_cached_library(finding) ||
-	       take_listed_library(finding) ||
+	return take_program(finding) || take_cached_libraries(finding) ||
+	       take_listed_libraries(finding) ||
 	       (!finding->root && take_path(finding, finding->name));
 }
 
@@ -338,6 +351,20 @@ static bool look_below_proc(struct finding *finding)
 	return true;
 }
 
+/* What is installed comes first, and then any other file of that name that is in use. */
+static void look_everywhere(struct finding *finding)
+{
+	CLEANUP(string_list_clear) string_list names = system_list("/proc");
+	id_list pids = {};
+
+	take_installed(finding);
+	vector_for_each(name, &names)
+		if (isdigit((unsigned char)**name))
+			*vector_add(&pids) = strtoul(*name, NULL, 10);
+	look_in_processes(finding, &pids, true);
+	free(pids.items);
+}
+
 static void look(struct finding *finding, const struct probe_scope *scope)
 {
 	bool is_short = !strchr(finding->name, '/');
@@ -345,6 +372,10 @@ static void look(struct finding *finding, const struct probe_scope *scope)
 
 	if (look_below_proc(finding))
 		return;
+	if (is_short && scope->is_machine) {
+		look_everywhere(finding);
+		return;
+	}
 	if (is_short || *finding->name == '/') {
 		look_in_processes(finding, &scope->pids, true);
 		if (!finding->found)

@@ -194,6 +194,7 @@ void calls_update(struct calls *calls, const struct call_tables *tables)
 		if (!function)
 			continue;
 		function->sums = sums_of(calls, row);
+		function->unwound = row->unwound;
 		function->total_ns = row->total_ns;
 		function->min_ns = row->min_ns;
 		function->max_ns = row->max_ns;
@@ -225,7 +226,7 @@ void calls_update_sources(struct calls *calls, const source_list *sources)
 			continue;
 		function->is_gone = status->flags & KSONDE_SOURCE_GONE;
 		function->is_refused = status->flags & KSONDE_SOURCE_REFUSED;
-		function->missed = source_misses(status);
+		function->missed = source_misses(status) - status->unseen_returns;
 	}
 }
 

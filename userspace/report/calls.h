@@ -44,6 +44,7 @@ struct called_function {
 	bool has_namesake;
 	bool has_twin; /* a namesake in the same place */
 	uint64_t missed;
+	uint64_t unwound;
 	struct call_sums sums;
 	uint64_t total_ns, min_ns, max_ns;
 	uint64_t without_bucket, without_path;

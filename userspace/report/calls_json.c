@@ -88,6 +88,7 @@ static void write_function(struct json *json, const struct calls *calls,
 	write_identity(json, function);
 	write_sums(json, calls, &function->sums, function->is_timed);
 	json_uint(json, "missed", function->missed);
+	write_optional(json, "unwound", function->is_timed, function->unwound);
 	write_optional(json, "min_ns", has_times, function->min_ns);
 	write_optional(json, "mean_ns", has_times, call_mean_ns(function));
 	write_optional(json, "p50_ns", has_percentiles, call_percentile_ns(function, 50));

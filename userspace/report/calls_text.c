@@ -23,7 +23,8 @@ struct table {
 	const struct calls *calls;
 	int time_columns;
 	int calls_columns;
-	int missed_columns; /* this and the next are 0 if there are none */
+	int missed_columns; /* this and the next two are 0 if there are none */
+	int unwound_columns;
 	int open_columns;
 	bool has_times;
 	size_t used; /* of the line in hand */
@@ -57,25 +58,27 @@ static int columns_for(const char *title, uint64_t most)
 
 static uint64_t open_calls(const struct called_function *function)
 {
-	const struct call_sums *sums = &function->sums;
+	uint64_t calls = function->sums.calls, ended = function->sums.returns + function->unwound;
 
-	return function->is_timed && sums->calls > sums->returns ? sums->calls - sums->returns : 0;
+	return function->is_timed && calls > ended ? calls - ended : 0;
 }
 
 static struct table make_table(const struct page *page, const struct calls *calls)
 {
 	struct table table = { page, calls };
-	uint64_t most = 0, missed = 0, open = 0;
+	uint64_t most = 0, missed = 0, unwound = 0, open = 0;
 
 	vector_for_each(function, &calls->functions) {
 		most = MAX(most, function->sums.calls);
 		missed = MAX(missed, function->missed);
+		unwound = MAX(unwound, function->unwound);
 		open = MAX(open, open_calls(function));
 		table.has_times |= function->is_timed;
 	}
 	table.time_columns = TIME_COLUMNS + (!page->width || page->width >= WIDE_PAGE);
 	table.calls_columns = columns_for("CALLS", most);
 	table.missed_columns = missed ? columns_for("MISSED", missed) : 0;
+	table.unwound_columns = unwound ? columns_for("UNWOUND", unwound) : 0;
 	table.open_columns = open ? columns_for("OPEN", open) : 0;
 	return table;
 }
@@ -158,6 +161,8 @@ static void print_titles(struct table *table)
 	cell(table, STYLE_BOLD, table->calls_columns, "CALLS");
 	if (table->missed_columns)
 		cell(table, STYLE_BOLD, table->missed_columns, "MISSED");
+	if (table->unwound_columns)
+		cell(table, STYLE_BOLD, table->unwound_columns, "UNWOUND");
 	if (table->open_columns)
 		cell(table, STYLE_BOLD, table->open_columns, "OPEN");
 	if (table->has_times) {
@@ -176,6 +181,7 @@ static void print_function(struct table *table, const struct called_function *fu
 
 	count_cell(table, STYLE_PLAIN, table->calls_columns, function->sums.calls);
 	count_cell(table, STYLE_HOT, table->missed_columns, function->missed);
+	count_cell(table, STYLE_WARM, table->unwound_columns, function->unwound);
 	count_cell(table, STYLE_WARM, table->open_columns, open_calls(function));
 	if (table->has_times) {
 		time_cell(table, SUM_COLUMNS + 1, has_times, function->sums.time.inclusive);
@@ -297,10 +303,12 @@ static void print_remarks(const struct table *table)
 		counts[function->site][function->is_timed] += function->sums.calls;
 		throttled |= function->is_throttled;
 	}
+	if (table->unwound_columns)
+		page_wrap(page, 0, STYLE_DIM,
+			  "UNWOUND calls have no time: an exception, a panic or a longjmp left them");
 	if (table->open_columns)
-		page_wrap(
-			page, 0, STYLE_DIM,
-			"OPEN calls have no time: they were under way at the end, or left by longjmp or an exit");
+		page_wrap(page, 0, STYLE_DIM,
+			  "OPEN calls have no time: the run or their thread ended with no return seen");
 	if (throttled)
 		page_wrap(
 			page, 0, STYLE_DIM,

@@ -76,10 +76,17 @@ static const char *error_name(int64_t value)
 	return strerrorname_np((int)-value);
 }
 
-static char *describe_return(const struct profile_span *span)
+/* Only the kernel returns an errno. The -1 of a libc function leaves the cause in a variable. */
+static const char *error_of(const struct profile *profile, const struct profile_sample *sample)
+{
+	if (!starts_with(profile->events.items[sample->event].setup.name, "kretprobe:"))
+		return NULL;
+	return error_name(signed_value(profile->spans.items[sample->span].value));
+}
+
+static char *describe_return(const struct profile_span *span, const char *error)
 {
 	int64_t value = signed_value(span->value);
-	const char *error = error_name(value);
 
 	if (value >= MAX_DECIMAL || value <= -MAX_DECIMAL)
 		return xasprintf("%s, returned 0x%" PRIx64, units_duration(span->duration).text,
@@ -112,7 +119,7 @@ static char *describe_span(const struct profile *profile, const struct profile_s
 
 	if (!sample->span)
 		return xstrdup("");
-	return span->is_wait ? describe_wait(span) : describe_return(span);
+	return span->is_wait ? describe_wait(span) : describe_return(span, error_of(profile, sample));
 }
 
 /* The frames that tell of a wait are left out, as its line says the same. */
@@ -206,14 +213,14 @@ static void print_text(const struct page *page, const struct selection *selectio
 	page_cut_note(page, options, listing.shown, selection->picks.count, "events");
 }
 
-static void put_return(struct json *json, const struct profile_span *span)
+static void put_return(struct json *json, const struct profile_span *span, const char *error)
 {
 	char bits[sizeof("0x") + 16];
 
 	snprintf(bits, sizeof(bits), "0x%" PRIx64, span->value);
 	json_int(json, "value", signed_value(span->value));
 	json_string(json, "value_hex", bits);
-	json_string(json, "error", error_name(signed_value(span->value)));
+	json_string(json, "error", error);
 }
 
 static void put_wait(struct json *json, const struct profile_span *span)
@@ -257,7 +264,7 @@ static void put_event(struct json *json, const struct profile *profile,
 		if (span->is_wait)
 			put_wait(json, span);
 		else
-			put_return(json, span);
+			put_return(json, span, error_of(profile, sample));
 	}
 	json_bool(json, "truncated", sample->truncated);
 	json_array(json, "stack");

@@ -36,6 +36,7 @@ struct cfi_section {
 struct cfi_entry {
 	uint64_t address;
 	uint64_t size;
+	bool has_landing_pads; /* code that only an exception leads to */
 	const struct cfi_common *common;
 	struct cursor instructions;
 };

@@ -139,6 +139,7 @@ bool cfi_read_entry(struct cfi_section *section, uint64_t position, struct cfi_e
 	struct cursor *body = &entry->instructions;
 	struct record record;
 	bool readable = read_record(section, position, MAX_ENTRY_SIZE, &record);
+	uint64_t augmentation_size;
 
 	*next = record.next;
 	if (!readable || record.is_common)
@@ -154,7 +155,9 @@ bool cfi_read_entry(struct cfi_section *section, uint64_t position, struct cfi_e
 	entry->address = cfi_read_pointer(body, entry->common->pointer_encoding,
 					  section->address + (body->at - section->bytes));
 	entry->size = read_encoded(body, entry->common->pointer_encoding & 0x0f);
-	if (entry->common->has_augmentation)
-		cursor_bytes(body, cursor_uleb(body));
+	/* All that an FDE keeps there is the pointer to its table of handlers. */
+	augmentation_size = entry->common->has_augmentation ? cursor_uleb(body) : 0;
+	entry->has_landing_pads = augmentation_size;
+	cursor_bytes(body, augmentation_size);
 	return !body->overrun;
 }

@@ -53,6 +53,18 @@ static void decode_stub(const struct piece *piece, struct instruction *instructi
 		instruction->sp_change = 16;
 }
 
+/* A switch adds an entry of its table to an address, in "add xN, xM, wK, sxtb #2" or the like. */
+static void decode_indirect_jump(const struct piece *piece, uint32_t word,
+				 struct instruction *instruction)
+{
+	uint32_t before = word_at(piece, instruction->position - 4);
+	bool is_sum = before >> 24 == 0x8b && bits(before, 0, 5) == bits(word, 5, 5);
+
+	instruction->flow = is_sum ? FLOW_TABLE : FLOW_INDIRECT;
+	if (word == BR_X17)
+		decode_stub(piece, instruction);
+}
+
 static void decode_control(const struct piece *piece, uint32_t word,
 			   struct instruction *instruction)
 {
@@ -69,12 +81,15 @@ static void decode_control(const struct piece *piece, uint32_t word,
 		distance = signed_bits(word, 5, 14);
 	} else if (word == RET || word == RETAA || word == RETAB) {
 		instruction->flow = FLOW_RETURN;
+		instruction->is_authenticated = word != RET;
 	} else if ((word & 0xfeff0000) == 0xd63f0000) { /* BLR, also authenticated */
 		instruction->flow = FLOW_CALL;
+	} else if ((word & 0xfffffc1f) == 0xd61f0000) { /* BR */
+		decode_indirect_jump(piece, word, instruction);
+	} else if ((word & 0xffe0001f) == 0xd4200000) { /* BRK */
+		instruction->flow = FLOW_TRAP;
 	} else if ((word & 0xff000000) != 0xd5000000 && (word & 0xffe0001f) != 0xd4000001) {
 		instruction->flow = FLOW_UNKNOWN; /* neither a system instruction nor SVC */
-		if (word == BR_X17)
-			decode_stub(piece, instruction);
 	}
 	instruction->target = instruction->position + 4 * distance;
 	if (instruction->flow == FLOW_CALL)
@@ -181,6 +196,6 @@ struct instruction decode_arm64(const struct piece *piece, uint32_t position)
 	else if ((word & 0xffa0f81f) == 0x0420501f) /* ADDVL or ADDPL, to sp */
 		instruction.loses_sp = true;
 	else if (!group)
-		instruction.flow = FLOW_UNKNOWN;
+		instruction.flow = word >> 16 ? FLOW_UNKNOWN : FLOW_TRAP; /* UDF, which pads too */
 	return instruction;
 }

@@ -34,11 +34,11 @@ static const char operands[][17] = {
 	"..........x.....", /* 90 */
 	"qqqq....bz......", /* a0 */
 	"bbbbbbbbvvvvvvvv", /* b0 */
-	"BBx.xxBZx.xxxbxx", /* c0 */
+	"BBx.xxBZx.xx.bxx", /* c0 */
 	"mmmmxxx.mmmmmmmm", /* d0 */
 	"bbbbxxxxzzxbxxxx", /* e0 */
-	"xxxxx.mm..xx..mm", /* f0 */
-	"mmmmx.xxxxxxxmxx", /* 0f 00 */
+	"xxxx..mm..xx..mm", /* f0 */
+	"mmmmx.xxxxx.xmxx", /* 0f 00 */
 	"mmmmmmmmmmmmmmmm", /* 0f 10 */
 	"xxxxxxxxmmmmmmmm", /* 0f 20 */
 	"x.x.xxxxxxxxxxxx", /* 0f 30 */
@@ -49,7 +49,7 @@ static const char operands[][17] = {
 	"zzzzzzzzzzzzzzzz", /* 0f 80 */
 	"mmmmmmmmmmmmmmmm", /* 0f 90 */
 	"xx.mBmmmxxxmBmmm", /* 0f a0 */
-	"mmmmmmmmmxBmmmmm", /* 0f b0 */
+	"mmmmmmmmmmBmmmmm", /* 0f b0 */
 	"mmBmBBBm........", /* 0f c0 */
 	"mmmmmmmmmmmmmmmm", /* 0f d0 */
 	"mmmmmmmmmmmmmmmm", /* 0f e0 */
@@ -60,6 +60,7 @@ struct encoding {
 	unsigned int opcode;
 	uint8_t rex;
 	bool is_16_bit;
+	bool is_untracked; /* the prefix that compilers give only the jumps of a switch */
 	bool is_extension; /* a vector or three-byte opcode: none of them shapes a frame */
 	uint8_t reg; /* with REX.R; the low bits also tell apart the members of a group */
 	uint8_t rm; /* NO_REGISTER for memory */
@@ -80,6 +81,9 @@ static char operands_in_map(unsigned int map, uint8_t opcode)
 {
 	if (map < 2)
 		return operands[map * 16 + opcode / 16][opcode % 16];
+	/* Maps 4 and 7 are APX's, whose instructions have operands of every kind. */
+	if (map == 4 || map == 7)
+		return 'x';
 	return map == 3 ? 'B' : 'm';
 }
 
@@ -93,6 +97,7 @@ static char read_opcode(struct cursor *code, struct encoding *encoding)
 
 	for (int i = 0; i < MAX_LENGTH && memchr(prefixes, byte, sizeof(prefixes)); i++) {
 		encoding->is_16_bit |= byte == 0x66;
+		encoding->is_untracked |= byte == 0x3e;
 		byte = cursor_uint(code, 1);
 	}
 	if ((byte & 0xf0) == 0x40) {
@@ -280,11 +285,18 @@ static enum flow flow_of(const struct encoding *encoding)
 		return FLOW_JUMP;
 	case 0xc3:
 		return FLOW_RETURN;
+	case 0xcc: /* INT3 */
+	case 0xf4: /* HLT */
+	case MAP_0F + 0x0b: /* UD2 */
+	case MAP_0F + 0xb9: /* UD1 */
+		return FLOW_TRAP;
 	case 0xff:
 		if (member == 2)
 			return FLOW_CALL;
 		if (member == 4 && encoding->by_rip)
 			return FLOW_STUB;
+		if (member == 4)
+			return encoding->is_untracked ? FLOW_TABLE : FLOW_INDIRECT;
 		return member < 2 || member == 6 ? FLOW_NEXT : FLOW_UNKNOWN;
 	default:
 		return FLOW_NEXT;
@@ -297,6 +309,17 @@ static bool follows_push_from_got(const struct piece *piece, uint32_t position)
 	struct cursor code = piece_cursor(piece, position - 6);
 
 	return cursor_uint(&code, 2) == 0x35ff;
+}
+
+/* A position-independent switch adds an entry of its table to the table's address. */
+static bool follows_addition_to(const struct piece *piece, uint32_t position, uint8_t number)
+{
+	struct cursor code = piece_cursor(piece, position - 3);
+	uint8_t rex = cursor_uint(&code, 1), opcode = cursor_uint(&code, 1);
+	uint8_t modrm = cursor_uint(&code, 1);
+
+	return (rex & 0xf8) == (0x40 | REX_W) && opcode == 0x01 && modrm >> 6 == 3 &&
+	       (modrm & 7) + (rex & REX_B ? 8 : 0) == number;
 }
 
 struct instruction decode_x86_64(const struct piece *piece, uint32_t position)
@@ -315,6 +338,8 @@ struct instruction decode_x86_64(const struct piece *piece, uint32_t position)
 	instruction.target = position + instruction.length + encoding.immediate;
 	if (instruction.flow == FLOW_STUB && follows_push_from_got(piece, position))
 		instruction.sp_change = 16;
+	if (instruction.flow == FLOW_INDIRECT && follows_addition_to(piece, position, encoding.rm))
+		instruction.flow = FLOW_TABLE;
 	if (!encoding.is_extension && !decode_frame_work(&encoding, &instruction))
 		decode_writes(&encoding, &instruction);
 	return instruction;

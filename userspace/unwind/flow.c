@@ -37,12 +37,6 @@ struct graph {
 	VECTOR(struct node) nodes;
 };
 
-static bool falls_through(const struct instruction *instruction)
-{
-	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL ||
-	       instruction->flow == FLOW_BRANCH;
-}
-
 static int compare_position(const void *position, const void *node)
 {
 	uint32_t wanted = *(const uint32_t *)position;

@@ -12,7 +12,10 @@ enum flow {
 	FLOW_JUMP,
 	FLOW_RETURN,
 	FLOW_STUB, /* a jump through the GOT, to a function that returns in its place */
-	FLOW_UNKNOWN, /* any other indirect jump, a trap, or not an instruction */
+	FLOW_TABLE, /* a jump through the table of a switch statement */
+	FLOW_INDIRECT, /* any other indirect jump */
+	FLOW_TRAP,
+	FLOW_UNKNOWN, /* not an instruction, or not one that is known here */
 };
 
 /* The registers whose values in the caller a rule can find. */
@@ -39,6 +42,7 @@ struct instruction {
 	uint8_t flow;
 	uint8_t length; /* never 0 */
 	bool loses_sp; /* it sets sp to what cannot be known */
+	bool is_authenticated; /* a return that checks its address's signature */
 };
 
 struct instruction decode_x86_64(const struct piece *piece, uint32_t position);
@@ -49,6 +53,12 @@ static inline struct instruction decode(const struct piece *piece, uint32_t posi
 	if (piece->machine == KSONDE_MACHINE_X86_64)
 		return decode_x86_64(piece, position);
 	return decode_arm64(piece, position);
+}
+
+static inline bool falls_through(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL ||
+	       instruction->flow == FLOW_BRANCH;
 }
 
 /* A cursor over the code from @position on. It has overrun if that is outside the piece. */

@@ -25,7 +25,7 @@
 #define KSONDE_RELEASE "0.1.0"
 #define KSONDE_FAMILY_NAME "ksonde"
 /* The family's version. It changes only if an older tool could no longer work. */
-#define KSONDE_INTERFACE_VERSION 1
+#define KSONDE_INTERFACE_VERSION 2
 
 /* Limits. A request beyond one gets ERANGE and a message that names it. */
 #define KSONDE_MAX_SESSIONS 64
@@ -40,7 +40,9 @@
 #define KSONDE_MIN_BUSY_PERIOD 10000 /* a hardware event that could come every cycle */
 #define KSONDE_MIN_PMU_PERIOD 100 /* cache and branch misses, by their generic names */
 #define KSONDE_MAX_ACTIVE_RETURNS 1048576
-#define KSONDE_MAX_USER_RETURNS 64 /* in one thread; the kernel's own limit */
+#define KSONDE_MAX_SITES 1024 /* of one user function */
+#define KSONDE_MAX_SESSION_SITES 262144
+#define KSONDE_MAX_RETURN_SITES 65536 /* that a session watches after tail calls */
 #define KSONDE_MAX_CALL_COUNTERS 4
 #define KSONDE_MAX_CALL_PATHS 1048576
 #define KSONDE_MAX_SWITCH_COUNTERS 16
@@ -203,6 +205,9 @@ enum ksonde_attribute {
 	KSONDE_A_MAP, /* u32 */
 	KSONDE_A_MAP_ACTION, /* u32, enum ksonde_map_action */
 	KSONDE_A_CURSOR, /* u32 */
+
+	KSONDE_A_SITES, /* array of struct ksonde_site */
+	KSONDE_A_IN_GO, /* flag; the function has its goroutine in a register, and its stack moves */
 	__KSONDE_A_COUNT
 };
 
@@ -222,7 +227,7 @@ enum ksonde_ability {
 
 /* Sources that need room with each thread. A session has to name them when it is created. */
 enum ksonde_use {
-	KSONDE_USE_URETPROBES = 1 << 0,
+	KSONDE_USE_URETPROBES = 1 << 0, /* also for a uprobe that has SITES */
 	KSONDE_USE_OFF_CPU = 1 << 1,
 	KSONDE_USE_CALL_COUNTERS = 1 << 2,
 };
@@ -259,8 +264,28 @@ enum ksonde_source_kind {
 	KSONDE_SOURCE_KPROBE,
 	KSONDE_SOURCE_KRETPROBE,
 	KSONDE_SOURCE_UPROBE, /* takes FD, which may be O_PATH, and OFFSET; NAME is a label */
-	KSONDE_SOURCE_URETPROBE,
+	KSONDE_SOURCE_URETPROBE, /* both also take SITES and IN_GO */
 	KSONDE_SOURCE_OFF_CPU, /* a sample for each time that a thread was switched out */
+};
+
+enum ksonde_site_role {
+	KSONDE_SITE_RETURN = 1 << 0, /* a plain return instruction */
+	KSONDE_SITE_TAIL_CALL = 1 << 1, /* a jump that may hand the call to another function */
+	KSONDE_SITE_LAST_SEEN = 1 << 2, /* with TAIL_CALL: that function's exits are not given */
+	KSONDE_SITE_LOOP = 1 << 3, /* a jump back to the function's first instruction */
+	KSONDE_SITE_LOOP_END = 1 << 4, /* what follows such a jump if it is not taken */
+};
+
+/*
+ * An instruction that belongs to a probed user function. Returns are seen by probes on such
+ * sites, and the stack is never written to. After a site that is LAST_SEEN, the module probes the
+ * instruction that the call will return to, in that process alone. If a function's exits are not
+ * known, its entry is such a site. A uretprobe without SITES gets just that one.
+ */
+struct ksonde_site {
+	__u32 offset; /* in the function's file */
+	__u32 target; /* of a tail call: the OFFSET that a probe on its function would have, or 0 */
+	__u32 roles; /* enum ksonde_site_role; none at the entry of a function that never returns */
 };
 
 enum ksonde_exclude {
@@ -304,9 +329,10 @@ struct ksonde_source_status {
 	__u16 kind;
 	__u16 flags;
 	__u64 missed; /* skipped inside a probe's handler; for all CPUs */
-	__u64 missed_returns; /* calls beyond ACTIVE_RETURNS or MAX_USER_RETURNS; for all CPUs */
+	__u64 missed_returns; /* calls beyond ACTIVE_RETURNS; for all CPUs */
 	__u64 throttled; /* times the kernel paused the counter until its next tick */
 	struct ksonde_tally tally;
+	__u64 unseen_returns; /* user calls that were entered and then lost sight of; for all CPUs */
 };
 
 #define KSONDE_NO_OWNER 0xffffffff
@@ -371,7 +397,7 @@ struct ksonde_calls {
 	__u32 caller; /* the caller's path, or KSONDE_NO_PATH */
 	__u32 reserved;
 	__u64 calls;
-	__u64 returns; /* the others are under way, or were left by longjmp or a thread's end */
+	__u64 returns; /* the others are unwound, unseen, under way or ended with their thread */
 	/* The next five are 0 for a path. */
 	__u64 total_ns; /* of each call by itself, for a mean */
 	__u64 min_ns;
@@ -380,6 +406,7 @@ struct ksonde_calls {
 	__u64 without_path; /* calls beyond CALL_PATHS */
 	struct ksonde_cost time;
 	struct ksonde_cost counters[KSONDE_MAX_CALL_COUNTERS]; /* in the order added */
+	__u64 unwound; /* left by an exception, a panic or a longjmp; 0 for a path */
 };
 
 /* The returns of a function that took from low_ns to high_ns. Each power of two has 16. */
@@ -391,9 +418,9 @@ struct ksonde_bucket {
 	__u64 returns;
 };
 
-_Static_assert(sizeof(struct ksonde_calls) == 152, "fixed layout");
+_Static_assert(sizeof(struct ksonde_calls) == 160, "fixed layout");
 _Static_assert(sizeof(struct ksonde_bucket) == 32, "fixed layout");
-_Static_assert(sizeof(struct ksonde_source_status) == 120, "fixed layout");
+_Static_assert(sizeof(struct ksonde_source_status) == 128, "fixed layout");
 _Static_assert(sizeof(struct ksonde_session_status) == 208, "fixed layout");
 _Static_assert(sizeof(struct ksonde_count) == 72, "fixed layout");
 

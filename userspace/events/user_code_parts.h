@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Within events/: the instructions of one entry of call-frame information. */
+#ifndef EVENTS_USER_CODE_PARTS_H
+#define EVENTS_USER_CODE_PARTS_H
+
+#include "unwind/instruction.h"
+#include "unwind/source.h"
+
+struct step {
+	struct instruction instruction; /* its position and target are offsets in the file */
+	bool is_reached;
+};
+
+/* A function, or the cold part of one. Empty when zeroed. */
+struct part {
+	uint32_t start;
+	uint32_t end;
+	VECTOR(struct step) steps;
+	struct spans rules;
+	uint8_t *code;
+	bool is_go;
+	/* Landing pads, or the cases of a switch: code that no direct jump leads to. */
+	bool has_hidden_code;
+	uint32_t hidden_cold_part; /* where a switch may have more cases, or 0 */
+};
+
+/*
+ * Decodes the entry that holds @offset. False unless all of it decodes, with every jump inside it
+ * landing on an instruction: a breakpoint anywhere else would corrupt the program.
+ */
+bool part_load(struct part *part, struct source *frames, uint64_t offset);
+void part_clear(struct part *part);
+
+/* The instruction that a jump to @offset runs, or NULL. */
+struct step *part_step_at(const struct part *part, uint32_t offset);
+/* Where a Go function has made sure of room on its stack; else its start. */
+uint32_t part_after_stack_check(const struct part *part);
+
+#endif
