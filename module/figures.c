@@ -84,9 +84,7 @@ void ks_session_figures(struct ks_session *session, struct ksonde_session_status
 	}
 	if (tasks) {
 		status->tasks_dropped = atomic64_read(&tasks->dropped);
-		/* Counters on CPUs outlast such an exec. */
-		if (session->target.by_task && !session->context.accounts)
-			status->setuid_execs = atomic64_read(&tasks->setuid_execs);
+		status->setuid_execs = atomic64_read(&tasks->setuid_execs);
 	}
 	ks_session_tally(session, KSONDE_COUNT_ALL_CPUS, &status->tally);
 }

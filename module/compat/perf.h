@@ -16,36 +16,43 @@ static inline bool ks_perf_read_local(struct perf_event *event, u64 *value)
 	return true;
 }
 
-/* In an overflow handler: whether the core has just paused the counter. */
+/* Whether the core has stopped the counter until the next tick. */
 static inline bool ks_perf_throttled(const struct perf_event *event)
 {
-	return event->hw.interrupts == ~0ULL;
+	return READ_ONCE(event->hw.interrupts) == ~0ULL;
 }
 
-/*
- * In an overflow handler: the events since its last call. An inherited counter has
- * no room for a module's data, so this borrows a field that only sigtrap uses.
- */
-static inline u64 ks_perf_events_since_overflow(struct perf_event *event)
+/* In an overflow handler: whether it interrupted a KVM guest. The tick's accounts go by this too. */
+static inline bool ks_perf_in_guest(struct pt_regs *regs)
 {
-	u64 count = local64_read(&event->count);
-	u64 before = event->pending_addr;
-
-	event->pending_addr = count;
-	return count - before;
+	return current->flags & PF_VCPU && !user_mode(regs);
 }
 
-/*
- * In an overflow handler. The core arms a software event with the period before last, yet
- * adjusts to a frequency as if it were the last, and so overshoots wildly when a burst starts.
- */
-static inline void ks_perf_apply_period(struct perf_event *event)
+/* Calls @visit, under a lock, for those of @task's hardware counters that are switched out. */
+static inline void ks_perf_visit_resting(struct task_struct *task,
+					 void (*visit)(struct perf_event *event, void *context),
+					 void *context)
 {
-	if (event->attr.type != PERF_TYPE_SOFTWARE ||
-	    event->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
-		return;
-	event->hw.last_period = event->hw.sample_period;
-	local64_set(&event->hw.period_left, -event->hw.sample_period);
+	struct perf_event_context *counters;
+	struct perf_event *event;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	rcu_read_lock();
+#ifdef KS_HAVE_PERF_CONTEXT_ARRAY
+	counters = READ_ONCE(task->perf_event_ctxp[perf_hw_context]);
+#else
+	counters = READ_ONCE(task->perf_event_ctxp);
+#endif
+	if (counters) {
+		raw_spin_lock(&counters->lock);
+		list_for_each_entry(event, &counters->event_list, event_entry)
+			if (event->state != PERF_EVENT_STATE_ACTIVE)
+				visit(event, context);
+		raw_spin_unlock(&counters->lock);
+	}
+	rcu_read_unlock();
+	local_irq_restore(flags);
 }
 
 static inline bool ks_perf_counts(const struct perf_event *event, const struct task_struct *task)

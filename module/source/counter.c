@@ -48,7 +48,7 @@ static int check_pmu(const struct ks_counter *counter, const struct pmu *pmu,
 		return ks_refuse(why, -EOPNOTSUPP, "processor traces are not supported");
 	if (attr->sample_period && pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT)
 		return ks_refuse(why, -EOPNOTSUPP, "this event can be counted but not sampled");
-	if (attr->pinned && pmu->task_ctx_nr == perf_invalid_context)
+	if ((attr->pinned || counter->target->by_task) && pmu->task_ctx_nr == perf_invalid_context)
 		return ks_refuse(why, -EOPNOTSUPP, "this event is the machine's, and no task's");
 	/* Probes and clocks by a PMU's own number would get round our checks on them. */
 	if (attr->type >= PERF_TYPE_MAX && pmu->task_ctx_nr == perf_sw_context &&
@@ -139,15 +139,10 @@ static void retire(struct perf_event *event, struct ks_reading *sum)
 	perf_event_release_kernel(event);
 }
 
-static struct perf_event *event_on(const struct ks_counter *counter, unsigned int cpu)
-{
-	return rcu_dereference_protected(per_cpu_ptr(counter->on_cpu, cpu)->event, true);
-}
-
 static void leave_cpu(struct ks_counter *counter, unsigned int cpu, bool has_readers)
 {
 	struct ks_counter_cpu *here = per_cpu_ptr(counter->on_cpu, cpu);
-	struct perf_event *event = event_on(counter, cpu);
+	struct perf_event *event = ks_counter_event_on(counter, cpu);
 
 	if (!event)
 		return;
@@ -211,6 +206,7 @@ static int put_on_tasks(struct ks_counter *counter)
 	int error = 0, round;
 	u64 done = 0;
 
+	WRITE_ONCE(counter->target->tasks->have_counters, true);
 	for (round = 0; round < ATTACH_ROUNDS && !error; round++) {
 		struct ks_task_snapshot *tasks = ks_task_set_snapshot(counter->target->tasks, done);
 		u32 i;
@@ -282,8 +278,8 @@ struct ks_reading ks_counter_read(struct ks_counter *counter, u32 wanted)
 		sum.value += retired->value;
 		sum.enabled_ns += retired->enabled_ns;
 		sum.running_ns += retired->running_ns;
-		if (event_on(counter, cpu))
-			add_reading(&sum, event_on(counter, cpu));
+		if (ks_counter_event_on(counter, cpu))
+			add_reading(&sum, ks_counter_event_on(counter, cpu));
 	}
 	return sum;
 }

@@ -46,6 +46,13 @@ int ks_counter_cpu_online(struct ks_counter *counter, unsigned int cpu);
 /* Once nothing reads its events through on_cpu. */
 void ks_counter_stop(struct ks_counter *counter);
 
+/* Under the session's lock. NULL if there is none. */
+static inline struct perf_event *ks_counter_event_on(const struct ks_counter *counter,
+						     unsigned int cpu)
+{
+	return rcu_dereference_protected(per_cpu_ptr(counter->on_cpu, cpu)->event, true);
+}
+
 /* Of one CPU, or everything for KSONDE_COUNT_ALL_CPUS. */
 struct ks_reading ks_counter_read(struct ks_counter *counter, u32 cpu);
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Samples a perf counter: a PMU event, a clock, a software event or a tracepoint. */
-#include "compat/perf.h"
-#include "source/counter.h"
+#include "source/parking.h"
+#include "source/stagger.h"
 #include "stack/ring.h"
 
 struct perf_source {
 	struct ks_source source;
+	struct ks_origin in_guest; /* the source's, with another site */
 	struct ks_counter counter;
+	/* A target of tasks needs one of these: the first for a counter on CPUs, else the second. */
+	bool is_parked;
+	struct ks_parking parking;
+	struct ks_stagger stagger;
 	u64 __percpu *throttled;
 };
 
@@ -15,23 +20,46 @@ static struct perf_source *perf_of(struct ks_source *source)
 	return container_of(source, struct perf_source, source);
 }
 
-/* @event is often an inherited copy of ours. */
+/* NULL if the event leaves this place out. A PMU sees to that by itself, and a clock does not. */
+static const struct ks_origin *origin_of(const struct perf_source *perf,
+					 const struct perf_event_attr *attr, struct pt_regs *regs)
+{
+	bool is_clock = ks_perf_is_clock(attr);
+
+	if (likely(!ks_perf_in_guest(regs)))
+		return is_clock && attr->exclude_host ? NULL : &perf->source.origin;
+	if (is_clock)
+		return attr->exclude_guest ? NULL : &perf->in_guest;
+	/* Other events in the kernel's own code come from the host, on its way to or from a guest. */
+	if (attr->exclude_guest || attr->type == PERF_TYPE_SOFTWARE ||
+	    attr->type == PERF_TYPE_TRACEPOINT)
+		return &perf->source.origin;
+	return &perf->in_guest;
+}
+
+/* @event may be an inherited copy of ours. */
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	struct perf_source *perf = event->overflow_handler_context;
+	const struct ks_origin *origin = origin_of(perf, &event->attr, regs);
 	struct ks_hit hit = { regs, data->period, data };
 
+	if (perf->is_parked && !ks_parking_overflowed(&perf->parking, event))
+		return;
 	/* When the kernel adjusts a period it may cut it short, and still report all of it. */
 	if (event->attr.freq) {
 		hit.weight = ks_perf_events_since_overflow(event);
 		ks_perf_apply_period(event);
+		if (perf->counter.per_task)
+			ks_stagger_note_period(&perf->stagger, event);
 	} else if (event->attr.type == PERF_TYPE_TRACEPOINT) {
 		hit.weight = 1;
 	}
 	if (unlikely(ks_perf_throttled(event)))
 		this_cpu_inc(*perf->throttled);
-	ks_event(&perf->source.origin, &hit);
+	if (likely(origin))
+		ks_event(origin, &hit);
 }
 
 static bool counts_misses(const struct ks_source_config *config)
@@ -77,6 +105,7 @@ static int check_rate(const struct ks_source_config *config, struct netlink_ext_
 
 static void release(struct ks_source *source)
 {
+	ks_parking_release(&perf_of(source)->parking);
 	ks_counter_release(&perf_of(source)->counter);
 	free_percpu(perf_of(source)->throttled);
 }
@@ -103,6 +132,8 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 {
 	struct perf_source *perf = perf_of(source);
 	struct ks_counter *counter = &perf->counter;
+	bool has_ring = source->context->pipeline->unwind == KSONDE_UNWIND_LBR;
+	int error;
 
 	counter->handler = on_overflow;
 	counter->handler_context = perf;
@@ -113,34 +144,51 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 		counter->attr.sample_period = 1;
 		source->origin.synchronous = true;
 	} else {
-		int error = check_rate(config, why);
-
+		error = check_rate(config, why);
 		if (error)
 			return error;
 		counter->attr.freq = config->frequency != 0;
 		counter->attr.sample_period = config->frequency ?: config->period;
-		/* Then other tasks pay nothing, and a period counts the target's events alone. */
-		counter->per_task = counter->target->by_task;
+		counter->per_task = counter->target->by_task && has_ring;
+		perf->is_parked = counter->target->by_task && !has_ring;
 	}
 	source->origin.site = KS_SITE_COUNTER;
 	source->origin.only_in_target = counter->per_task;
 	perf->throttled = alloc_percpu(u64);
 	if (!perf->throttled)
 		return -ENOMEM;
-	if (source->context->pipeline->unwind == KSONDE_UNWIND_LBR)
+	if (has_ring)
 		return prepare_with_ring(counter, config, why);
-	return ks_counter_prepare(counter, config, why);
+	error = ks_counter_prepare(counter, config, why);
+	return error || !perf->is_parked ? error : ks_parking_init(&perf->parking, counter);
 }
 
 static int start(struct ks_source *source, struct netlink_ext_ack *why)
 {
-	return ks_counter_start(&perf_of(source)->counter, why);
+	struct perf_source *perf = perf_of(source);
+	int error;
+
+	/* Only now is a script's program bound to it. */
+	perf->in_guest = source->origin;
+	perf->in_guest.site = KS_SITE_GUEST;
+	error = ks_counter_start(&perf->counter, why);
+	if (error)
+		return error;
+	if (perf->counter.per_task)
+		return ks_stagger_start(&perf->stagger, &perf->counter, why);
+	return perf->is_parked ? ks_parking_start(&perf->parking, why) : 0;
 }
 
 static void stop(struct ks_source **sources, u32 count)
 {
-	while (count--)
-		ks_counter_stop(&perf_of(sources[count])->counter);
+	while (count--) {
+		struct perf_source *perf = perf_of(sources[count]);
+
+		if (perf->is_parked)
+			ks_parking_stop(&perf->parking);
+		ks_stagger_stop(&perf->stagger);
+		ks_counter_stop(&perf->counter);
+	}
 }
 
 static void mute(struct ks_source *source)
@@ -150,7 +198,15 @@ static void mute(struct ks_source *source)
 
 static int resume_on_cpu(struct ks_source *source, unsigned int cpu)
 {
-	return ks_counter_cpu_online(&perf_of(source)->counter, cpu);
+	struct perf_source *perf = perf_of(source);
+	int error;
+
+	if (!perf->is_parked)
+		return ks_counter_cpu_online(&perf->counter, cpu);
+	ks_parking_forget(&perf->parking, cpu);
+	error = ks_counter_cpu_online(&perf->counter, cpu);
+	ks_parking_adopt(&perf->parking, cpu);
+	return error;
 }
 
 static void status(struct ks_source *source, struct ksonde_source_status *status)

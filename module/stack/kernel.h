@@ -16,6 +16,7 @@ enum ks_site {
 	KS_SITE_ENTRY, /* at a function's first instruction */
 	KS_SITE_RETURN, /* in its caller, just after it returned */
 	KS_SITE_CALL, /* as at an entry, but the stack starts with the caller */
+	KS_SITE_GUEST, /* by the host, for a counter that overflowed in a KVM guest */
 };
 
 struct ks_kernel_stack {
@@ -23,6 +24,13 @@ struct ks_kernel_stack {
 	u8 end;
 	u64 link; /* see struct ksonde_link; 0 if there is none */
 };
+
+/* The host's frames would show only how KVM passes an interrupt on. */
+static inline struct ks_kernel_stack ks_guest_stack(u64 *frames)
+{
+	*frames = KSONDE_FRAME_GUEST;
+	return (struct ks_kernel_stack){ .count = 1, .end = KSONDE_END_COMPLETE };
+}
 
 /* From any context. @function is the probed one, and becomes the first frame. */
 struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,

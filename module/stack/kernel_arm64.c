@@ -50,10 +50,12 @@ struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,
 	/* Past the two that can be written before the first of these is read. */
 	unsigned long *trace = (unsigned long *)frames + 2;
 	u32 room = most + KS_KERNEL_SPARE_FRAMES - 2;
-	u32 found = stack_trace_save(trace, room, 0);
 	struct ks_kernel_stack stack = { .end = KSONDE_END_COMPLETE };
-	u32 at = 0, count = 0;
+	u32 found, at = 0, count = 0;
 
+	if (unlikely(site == KS_SITE_GUEST))
+		return ks_guest_stack(frames);
+	found = stack_trace_save(trace, room, 0);
 	while (at < found && trace[at] != regs->pc)
 		at++;
 	if (at == found)
@@ -114,7 +116,8 @@ struct ks_kernel_stack ks_kernel_stack_of(struct task_struct *task, u64 *frames,
 
 	frames[stack.count++] = without_signature(thread_saved_pc(task)) - 1;
 	for (; at != last && stack.count < most; at = record.next) {
-		if (last - at > THREAD_SIZE || ks_read_frame_record(at, &record) || record.next <= at)
+		if (last - at > THREAD_SIZE || ks_read_frame_record(at, &record) ||
+		    record.next <= at)
 			return bad;
 		frames[stack.count++] = saved_link(task, &record) - 1;
 	}

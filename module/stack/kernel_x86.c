@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "compat/arch.h"
 #include "compat/unwind.h"
 #include "stack/kernel.h"
 
@@ -39,6 +40,12 @@ struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,
 	struct unwind_state state;
 	u64 *frame = frames;
 
+	if (unlikely(site == KS_SITE_GUEST))
+		return ks_guest_stack(frames);
+	if (unlikely(ks_regs_are_mixed(regs))) {
+		*frame = regs->ip;
+		return (struct ks_kernel_stack){ .count = 1, .end = KSONDE_END_MIXED_REGISTERS };
+	}
 	if (site == KS_SITE_ENTRY || site == KS_SITE_RETURN)
 		*frame++ = function;
 	/* Tracepoints and scheduler events make up a few registers, with no flags among them. */

@@ -67,7 +67,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	if (member) {
 		WRITE_ONCE(member->awaits_exec, false);
 		/* By this test the kernel has just dropped the task's own counters. */
-		if (!ks_owner_may_dump(task))
+		if (READ_ONCE(set->have_counters) && !ks_owner_may_dump(task))
 			atomic64_inc(&set->setuid_execs);
 	}
 	rcu_read_unlock();

@@ -39,6 +39,7 @@ struct ks_task_set {
 	u32 count;
 	u32 departed_count;
 	u64 last_serial;
+	bool have_counters; /* of their own; those on CPUs outlast a setuid exec */
 	atomic64_t dropped;
 	atomic64_t setuid_execs;
 	struct ks_hook fork, exec, free;
