@@ -8,6 +8,8 @@
 
 #define ATOM_TYPE 10ULL
 #define NOT_USER (KSONDE_EXCLUDE_KERNEL | KSONDE_EXCLUDE_HYPERVISOR)
+/* What a core's counter leaves out unless it is asked. */
+#define GUEST KSONDE_EXCLUDE_GUEST
 
 static void mock_core(const char *name, const char *type, const char *cpus, const char *loads)
 {
@@ -81,26 +83,29 @@ TEST(names_become_perfs_codes)
 		uint64_t config, config1;
 		uint32_t exclude;
 	} cases[] = {
-		{ "cycles", 0, 0 },
-		{ "branch-misses", 0, 5 },
-		{ "instructions:u", 0, 1, 0, NOT_USER },
-		{ "cpu-cycles:k", 0, 0, 0, KSONDE_EXCLUDE_USER | KSONDE_EXCLUDE_HYPERVISOR },
-		{ "cycles:ukI", 0, 0, 0, KSONDE_EXCLUDE_HYPERVISOR | KSONDE_EXCLUDE_IDLE },
+		{ "cycles", 0, 0, 0, GUEST },
+		{ "branch-misses", 0, 5, 0, GUEST },
+		{ "instructions:u", 0, 1, 0, NOT_USER | GUEST },
+		{ "cpu-cycles:k", 0, 0, 0,
+		  KSONDE_EXCLUDE_USER | KSONDE_EXCLUDE_HYPERVISOR | GUEST },
+		{ "cycles:ukI", 0, 0, 0, KSONDE_EXCLUDE_HYPERVISOR | KSONDE_EXCLUDE_IDLE | GUEST },
 		{ "cycles:G", 0, 0, 0, KSONDE_EXCLUDE_HOST },
 		{ "cycles:H", 0, 0, 0, KSONDE_EXCLUDE_GUEST },
+		{ "cycles:GH", 0, 0 },
+		{ "cycles/period=20000/uG", 0, 0, 0, NOT_USER | KSONDE_EXCLUDE_HOST },
 		{ "cs", 1, 3 },
-		{ "L1-dcache-load-misses", 3, 0x10000 },
-		{ "LLC-stores", 3, 0x102 },
-		{ "dtlb-prefetch-misses", 3, 0x10203 },
-		{ "branch-loads", 3, 5 },
-		{ "r01c2:u", 4, 0x1c2, 0, NOT_USER },
-		{ "cpu/event=0x3c,umask=2,inv/u", 4, 0x80023c, 0, NOT_USER },
-		{ "cpu/event=0xabc/", 4, 0xa000000bc },
-		{ "cpu/config=0x11,config1=010/", 4, 0x11, 10 },
-		{ "cpu/r1a8/", 4, 0x1a8 },
-		{ "MEM-LOADS", 4, 0x1cd, 3 },
-		{ "cpu/ldlat=28,mem-loads/", 4, 0x1cd, 28 },
-		{ "cpu/asks,umask=7/", 4, 0x701 },
+		{ "L1-dcache-load-misses", 3, 0x10000, 0, GUEST },
+		{ "LLC-stores", 3, 0x102, 0, GUEST },
+		{ "dtlb-prefetch-misses", 3, 0x10203, 0, GUEST },
+		{ "branch-loads", 3, 5, 0, GUEST },
+		{ "r01c2:u", 4, 0x1c2, 0, NOT_USER | GUEST },
+		{ "cpu/event=0x3c,umask=2,inv/u", 4, 0x80023c, 0, NOT_USER | GUEST },
+		{ "cpu/event=0xabc/", 4, 0xa000000bc, 0, GUEST },
+		{ "cpu/config=0x11,config1=010/", 4, 0x11, 10, GUEST },
+		{ "cpu/r1a8/", 4, 0x1a8, 0, GUEST },
+		{ "MEM-LOADS", 4, 0x1cd, 3, GUEST },
+		{ "cpu/ldlat=28,mem-loads/", 4, 0x1cd, 28, GUEST },
+		{ "cpu/asks,umask=7/", 4, 0x701, 0, GUEST },
 		{ "sched:sched_switch", 2, 301 },
 		{ "tracepoint:sched:sched_wakeup:u", 2, 302, 0, NOT_USER },
 	};
@@ -194,7 +199,7 @@ TEST(a_hybrid_cpu_gets_a_source_for_each_core_type)
 	EXPECT_EQ(4ULL << 32 | 1, core->config[0]);
 	EXPECT_STREQ("4-7", system_format_ids(&atom->cpus));
 	EXPECT_STREQ("0-3", system_format_ids(&core->cpus));
-	EXPECT_EQ(NOT_USER, atom->exclude & core->exclude);
+	EXPECT_EQ(NOT_USER | GUEST, atom->exclude & core->exclude);
 
 	atom = PARSE(&events, "mem-loads")->requests.items;
 	EXPECT_EQ(0x5d0, atom[0].config[0]);
@@ -216,7 +221,7 @@ TEST(libpfm_knows_the_makers_names)
 	request = PARSE(&events, "BR_MISP_RETIRED:NEAR_CALL:u")->requests.items;
 	EXPECT_EQ(PERF_TYPE_RAW, request->perf_type);
 	EXPECT_EQ(0x02c5, request->config[0] & 0xffff);
-	EXPECT_EQ(KSONDE_EXCLUDE_KERNEL, request->exclude);
+	EXPECT_EQ(KSONDE_EXCLUDE_KERNEL | GUEST, request->exclude);
 	EXPECT_CONTAINS(message_of(events_parse(&events, "BR_MISP_RETIRED:NEAR_CAL")),
 			"did you mean BR_MISP_RETIRED:NEAR_CALL");
 }
@@ -312,8 +317,8 @@ TEST(only_events_that_know_user_from_kernel_are_split)
 	ASSERT_EQ(ARRAY_SIZE(names), events.list.count);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		EXPECT_STREQ(names[i], events.list.items[i].name);
-	EXPECT_EQ(NOT_USER, events.list.items[0].requests.items[1].exclude);
-	EXPECT_EQ(KSONDE_EXCLUDE_USER, events.list.items[1].requests.items[1].exclude);
+	EXPECT_EQ(NOT_USER | GUEST, events.list.items[0].requests.items[1].exclude);
+	EXPECT_EQ(KSONDE_EXCLUDE_USER | GUEST, events.list.items[1].requests.items[1].exclude);
 	events_clear(&events);
 }
 

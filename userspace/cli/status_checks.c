@@ -10,7 +10,6 @@
 
 #include "events/catalog.h"
 
-#define PMUS "/sys/bus/event_source/devices"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 static const struct {
@@ -98,15 +97,20 @@ static void check_counters(struct machine_status *status)
 
 static void check_branch_records(struct machine_status *status)
 {
-	char *entries = system_read(PMUS "/cpu/caps/branches") ?:
-				system_read(PMUS "/cpu_core/caps/branches");
-	bool found = entries && strtoul(entries, NULL, 10);
+	struct lbr_support lbr = catalog_lbr(&(struct events){});
+	const char *problem = NULL;
 
-	add_check(
-		status, "lbr", found ? xasprintf("%s entries", entries) : NULL,
-		found ? NULL :
-			"no --unwind lbr, which takes an Intel CPU whose LBR is not hidden by a hypervisor; the default unwinding does without");
-	free(entries);
+	if (!lbr.entries)
+		problem =
+			"no --unwind lbr, which takes an Intel CPU whose LBR is not hidden by a hypervisor; the default unwinding does without";
+	else if (lbr.refusal == EACCES || lbr.refusal == EPERM)
+		problem =
+			"only root can try whether it keeps a call stack; run 'sudo ksonde status'";
+	else if (lbr.refusal)
+		problem =
+			"no --unwind lbr, as this CPU's branch records keep no call stack; the default unwinding does without";
+	add_check(status, "lbr", lbr.entries ? xasprintf("%lu entries", lbr.entries) : NULL,
+		  problem);
 }
 
 static void check_types(struct machine_status *status)

@@ -106,6 +106,7 @@ static int try_counter(const struct source_request *request)
 		.config = request->config[0],
 		.disabled = true,
 		.exclude_kernel = true,
+		.exclude_guest = true,
 	};
 	AUTO_CLOSE int fd =
 		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);

@@ -43,4 +43,11 @@ void catalog_clear(event_catalog *catalog);
 /* The core PMUs, as in "cpu_atom, cpu_core", or NULL if there is none. Free it. */
 char *catalog_core_pmus(const struct events *events);
 
+struct lbr_support {
+	unsigned long entries; /* 0 if no PMU records branches */
+	int refusal; /* the errno from a trial of its call-stack mode */
+};
+
+struct lbr_support catalog_lbr(const struct events *events);
+
 #endif

@@ -34,6 +34,11 @@ void events_notice(struct events *events, const char *format, ...)
 	va_end(arguments);
 }
 
+static bool is_of_core(uint32_t type)
+{
+	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+}
+
 struct source_request *event_add_counter(struct event *event, const struct pmu *pmu, uint32_t type,
 					 uint64_t config)
 {
@@ -42,6 +47,9 @@ struct source_request *event_add_counter(struct event *event, const struct pmu *
 	request->kind = KSONDE_SOURCE_PERF;
 	request->perf_type = type;
 	request->config[0] = config;
+	/* Some PMUs refuse to count guests, and KVM may refuse new guests while one does. */
+	if (pmu ? pmu->is_core : is_of_core(type))
+		request->exclude = KSONDE_EXCLUDE_GUEST;
 	if (!pmu)
 		return request;
 	vector_for_each(cpu, &pmu->cpus)
@@ -117,8 +125,11 @@ static struct error *apply_modifiers(struct event *event, const char *modifiers)
 	}
 	exclude |= wanted & PRIVILEGE_LEVELS ? PRIVILEGE_LEVELS & ~wanted : 0;
 	exclude |= wanted & MACHINES ? MACHINES & ~wanted : 0;
-	vector_for_each(request, &event->requests)
+	vector_for_each(request, &event->requests) {
+		if (wanted & MACHINES)
+			request->exclude &= ~MACHINES;
 		request->exclude |= exclude;
+	}
 	return NULL;
 }
 

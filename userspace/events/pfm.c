@@ -38,8 +38,8 @@ static int encode(struct event *event, const pmu_list *pmus, const char *name)
 	request = event_add_counter(event, owner, attr.type, attr.config);
 	request->config[1] = attr.config1;
 	request->config[2] = attr.config2;
-	request->exclude = (attr.exclude_user ? KSONDE_EXCLUDE_USER : 0) |
-			   (attr.exclude_kernel ? KSONDE_EXCLUDE_KERNEL : 0);
+	request->exclude |= (attr.exclude_user ? KSONDE_EXCLUDE_USER : 0) |
+			    (attr.exclude_kernel ? KSONDE_EXCLUDE_KERNEL : 0);
 	return PFM_SUCCESS;
 }
 

@@ -40,7 +40,10 @@ static uint32_t config_of(const struct count_figure *figure)
 
 static uint32_t exclude_of(const struct count_figure *figure)
 {
-	return figure->is_sum ? 0 : request_of(figure)->exclude;
+	const uint32_t levels = KSONDE_EXCLUDE_USER | KSONDE_EXCLUDE_KERNEL |
+				KSONDE_EXCLUDE_HYPERVISOR;
+
+	return request_of(figure)->exclude & ~(figure->is_sum ? levels : 0);
 }
 
 /* The figure of @config that was counted in the same places as @like, or 0. */
@@ -77,7 +80,8 @@ static void offer(struct count_figure *figure, const struct count_rate *kind, do
 
 static void offer_hardware(const count_figures *figures, struct count_figure *figure)
 {
-	if (config_of(figure) == PERF_COUNT_HW_CPU_CYCLES && !exclude_of(figure))
+	if (config_of(figure) == PERF_COUNT_HW_CPU_CYCLES &&
+	    !(exclude_of(figure) & ~KSONDE_EXCLUDE_GUEST))
 		offer(figure, &gigahertz, 1, cpu_time(figures));
 	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++)
 		if (ratios[i].config == config_of(figure))
