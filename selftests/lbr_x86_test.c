@@ -49,7 +49,44 @@ TEST(rings_are_recorded_and_stitched_within_one_exec)
 
 	expect_refusal(_metadata, EVENT " -a", "for threads");
 	expect_refusal(_metadata, "-e cpu-clock", "cpu-clock is none");
-	expect_refusal(_metadata, "-e lbr_pmu/config=1/", "no LBR call stack");
+	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
+}
+
+static yajl_val lbr_problem(void)
+{
+	return json_find(json_parse(run_shell("ksonde status --json").out),
+			 "checks/name=lbr/problem");
+}
+
+TEST(branch_records_without_a_call_stack_are_not_called_usable)
+{
+	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
+	EXPECT_TRUE(YAJL_IS_NULL(lbr_problem()));
+	ASSERT_STATUS(0, run_shell("echo N >/sys/module/lbr_pmu/parameters/has_call_stack"));
+	EXPECT_CONTAINS(YAJL_GET_STRING(lbr_problem()) ?: "", "keep no call stack");
+	expect_refusal(_metadata, EVENT, "no LBR call stack");
+	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
+}
+
+/* Each has a counter of its own, and a fifth of a period's events. */
+TEST(threads_and_processes_that_live_less_than_a_period_get_their_half)
+{
+	static const char *const kinds[] = { "threads", "processes" };
+
+	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct folded folded = folded_record("--unwind lbr " EVENT
+						     " -c 50000 -- sampling_short %s 500 lbr 10000",
+						     kinds[i]);
+		uint64_t in_short = folded_count(&folded, "...;short_work;...");
+		uint64_t in_main = folded_count(&folded, "...;main_work;...");
+
+		ASSERT_STATUS(0, folded.ran);
+		TH_LOG("%s: %ju and %ju samples, of 100 each", kinds[i], (uintmax_t)in_short,
+		       (uintmax_t)in_main);
+		EXPECT_TRUE(in_short >= 75 && in_short <= 125);
+		EXPECT_TRUE(in_main >= 75 && in_main <= 125);
+	}
 	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
 }
 

@@ -20,11 +20,30 @@
 struct state {
 	struct perf_event *event;
 	struct perf_branch_stack *pending;
+	u64 weight;
 };
 
 static DEFINE_PER_CPU(struct state, state);
 static struct dentry *trigger;
 static struct pmu pmu;
+
+static bool has_call_stack = true;
+module_param(has_call_stack, bool, 0644);
+MODULE_PARM_DESC(has_call_stack, "N makes it refuse a call stack for every event, as on AMD");
+
+/* Newer kernels have a helper for this, which may cut the branches short. */
+static void attach_branches(struct perf_sample_data *data, struct perf_event *event,
+			    struct perf_branch_stack *branches)
+{
+#if defined(KS_HAVE_BRANCH_COUNTERS)
+	perf_sample_save_brstack(data, event, branches, NULL);
+#elif defined(KS_HAVE_SAVE_BRSTACK)
+	perf_sample_save_brstack(data, event, branches);
+#else
+	data->br_stack = branches;
+	data->sample_flags |= PERF_SAMPLE_BRANCH_STACK;
+#endif
+}
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
@@ -33,30 +52,57 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 
 	if (!here->pending)
 		return NMI_DONE;
-	local64_inc(&here->event->count);
-	perf_sample_data_init(&data, 0, 1);
-	if (has_branch_stack(here->event)) {
-		data.br_stack = here->pending;
-		data.sample_flags |= PERF_SAMPLE_BRANCH_STACK;
-	}
+	perf_sample_data_init(&data, 0, here->weight);
+	if (has_branch_stack(here->event))
+		attach_branches(&data, here->event, here->pending);
 	here->event->overflow_handler(here->event, &data, regs);
 	WRITE_ONCE(here->pending, NULL);
 	return NMI_HANDLED;
 }
 
-static void overflow(struct perf_branch_stack *branches)
+/* Interrupts are off. */
+static void overflow(struct state *here, struct perf_branch_stack *branches, u64 weight)
+{
+	unsigned int waited;
+
+	here->weight = weight;
+	WRITE_ONCE(here->pending, branches);
+	apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
+	for (waited = 0; waited < PATIENCE && READ_ONCE(here->pending); waited++)
+		barrier();
+	WARN_ON(xchg(&here->pending, NULL));
+}
+
+/* Keeps to the period as the kernel's drivers do. */
+static void count(struct state *here, struct perf_branch_stack *branches, u64 events)
+{
+	struct hw_perf_event *hardware = &here->event->hw;
+
+	while (events) {
+		u64 step = clamp_t(s64, local64_read(&hardware->period_left), 1, events);
+		u64 ended = hardware->last_period;
+
+		events -= step;
+		local64_add(step, &here->event->count);
+		if (local64_sub_return(step, &hardware->period_left) > 0)
+			break;
+		hardware->last_period = hardware->sample_period;
+		local64_set(&hardware->period_left, hardware->sample_period);
+		overflow(here, branches, ended);
+	}
+}
+
+static void take_ring(struct perf_branch_stack *branches, u64 events)
 {
 	struct state *here;
-	unsigned int waited;
 
 	local_irq_disable();
 	here = this_cpu_ptr(&state);
-	if (here->event) {
-		WRITE_ONCE(here->pending, branches);
-		apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
-		for (waited = 0; waited < PATIENCE && READ_ONCE(here->pending); waited++)
-			barrier();
-		WARN_ON(xchg(&here->pending, NULL));
+	if (here->event && events) {
+		count(here, branches, events);
+	} else if (here->event) {
+		local64_inc(&here->event->count);
+		overflow(here, branches, 1);
 	}
 	local_irq_enable();
 }
@@ -76,7 +122,7 @@ static ssize_t on_write(struct file *file, const char __user *from, size_t size,
 	branches->hw_idx = ring.top;
 	for (i = 0; i < ring.count; i++)
 		branches->entries[i].from = ring.calls[i];
-	overflow(branches);
+	take_ring(branches, ring.events);
 	kfree(branches);
 	return size;
 }
@@ -92,13 +138,15 @@ static int event_init(struct perf_event *event)
 		return -ENOENT;
 	if (!has_branch_stack(event))
 		return 0;
-	if (event->attr.config == LBR_PMU_NO_CALL_STACK)
+	if (!has_call_stack)
 		return -EOPNOTSUPP;
 	return event->attr.branch_sample_type == CALL_STACK ? 0 : -EINVAL;
 }
 
 static void event_start(struct perf_event *event, int flags)
 {
+	if (local64_read(&event->hw.period_left) <= 0)
+		local64_set(&event->hw.period_left, event->hw.sample_period);
 	this_cpu_write(state.event, event);
 }
 

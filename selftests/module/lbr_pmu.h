@@ -5,10 +5,10 @@
 #include <linux/types.h>
 
 #define LBR_PMU_SIZE 16
-/* The config of an event that is refused a call stack, as on AMD. */
-#define LBR_PMU_NO_CALL_STACK 1
 
 struct lbr_pmu_ring {
+	/* If not 0, so many are counted, and only the end of a period is an overflow. */
+	__u64 events;
 	__u64 top;
 	__u64 count;
 	__u64 calls[LBR_PMU_SIZE]; /* newest first */
