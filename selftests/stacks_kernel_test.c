@@ -2,12 +2,16 @@
 /* Stacks under return probes, and at wherever a timer or a page fault finds a program. */
 #include <signal.h>
 
+#include "lib/deep_calls.h"
 #include "lib/stacks.h"
 
 #include "kselftest_harness.h"
 
 /* The kernel's getppid calls this. */
 #define CALLEE "__task_pid_nr_ns"
+/* Its other callers in the life of a program. */
+#define AT_START_OR_END "__*_sys_execve_[k]|__*_sys_set_tid_address_[k]|do_exit_[k]"
+#define RETPOLINE "__x86_*_thunk*_[k]"
 #define TO_WORK "stack_busy;" TO_MAIN ";repeats"
 #define TO_GETPPID TO_WORK ";asks_for_parent;getppid;"
 #define TO_VFS_READ \
@@ -35,15 +39,19 @@ TEST(samples_in_the_vdso_are_whole)
 TEST(a_sampled_kernel_function_has_its_caller_once)
 {
 	struct folded folded = folded_shared(BY_TIMER, sample);
+	uint64_t in_getppid;
 
 	ASSERT_STATUS(0, folded.ran);
-	/* The callee has other callers while the program starts. */
-	EXPECT_CHAIN(&folded, "...;getppid;...;" CALLEE "_[k]",
-		     TO_GETPPID TO_SYS_GETPPID ";" CALLEE "_[k]");
 	EXPECT_CHAIN(&folded, "...;__*_sys_getppid_[k]", TO_GETPPID TO_SYS_GETPPID);
-	/* The kernel has no unwind rule for the middle of a retpoline. */
+	in_getppid = folded_count(&folded, TO_GETPPID TO_SYS_GETPPID ";" CALLEE "_[k]");
+	EXPECT_LT(0, in_getppid);
+	EXPECT_EQ(folded_count(&folded, "...;" CALLEE "_[k]"),
+		  in_getppid + folded_count(&folded, "...;" AT_START_OR_END ";...;" CALLEE "_[k]"))
+	folded_print(&folded, "...;" CALLEE "_[k]");
+	/* The kernel has no unwind rule for the middle of a retpoline. No other stack may be cut. */
 	EXPECT_LE(info_count(&folded, "truncated_kernel_stacks"),
-		  folded_count(&folded, "...;__x86_*_thunk*_[k]"));
+		  folded_count(&folded, "...;" RETPOLINE) -
+			  folded_count(&folded, "...;*_[k];" RETPOLINE));
 }
 
 static void expect_whole_read(struct __test_metadata *_metadata, const struct folded *folded)
@@ -62,14 +70,15 @@ TEST(a_sampled_kernel_function_without_a_frame_has_its_caller)
 }
 
 /* With lockdep and KASAN, a fast timer leaves a program no time to reach its loop. */
+static const char *endless_rate(void)
+{
+	return access("/proc/lockdep", F_OK) ? BY_TIMER " --duration 4s" :
+					       "-e cpu-clock -c 10000000 --duration 40s";
+}
+
 static struct folded sample_endless(const char *command)
 {
-	bool has_lockdep = !access("/proc/lockdep", F_OK);
-
-	return folded_record("%s -- %s",
-			     has_lockdep ? "-e cpu-clock -c 10000000 --duration 40s" :
-					   BY_TIMER " --duration 4s",
-			     command);
+	return folded_record("%s -- %s", endless_rate(), command);
 }
 
 TEST(a_function_without_a_frame_has_the_caller_that_used_a_pointer)
@@ -136,21 +145,19 @@ TEST(a_command_is_walked_in_the_kernel_from_its_first_instruction)
 	EXPECT_ALL_WALKED_IN_KERNEL(&folded);
 }
 
-/* Most of this program's time goes to the traps, at a copied instruction or the trampoline. */
-TEST(most_samples_in_the_middle_of_a_uprobe_are_whole)
+/* Most of this program's time goes to the traps, and to the instructions that they copy. */
+TEST(samples_in_the_middle_of_a_uprobe_are_whole)
 {
+	struct started looping = start_deep_calls("");
 	struct folded folded =
-		folded_record(BY_TIMER " -e uretprobe:libc:getppid -- deep_calls 3000");
-	uint64_t samples, whole;
+		folded_record("%s -e uretprobe:libc:getppid --max-overhead 100 -p %d",
+			      endless_rate(), looping.pid);
 
+	started_finish(&looping, SIGKILL);
 	ASSERT_STATUS(0, folded.ran);
 	folded = folded_read("-e cpu-clock --weight samples");
-	whole = folded_count(&folded, "deep_calls;" TO_MAIN ";level1;...");
-	samples = whole + folded_count(&folded, "deep_calls;[truncated];...");
-	EXPECT_GT(whole, 20);
-	/* About 5% fall where the kernel keeps the return address nowhere; see unwinding.md. */
-	EXPECT_GE(whole * 100, samples * 85)
-	folded_print(&folded, "*;[truncated];...");
+	EXPECT_LT(100, folded_count(&folded, "..."));
+	EXPECT_CHAIN(&folded, "...", IN_DEEP_CALLS);
 }
 
 TEST(a_sample_just_before_the_return_trampoline_spoils_no_other)
