@@ -17,14 +17,13 @@ static struct ks_script *script_for(const struct file *file)
 /* debugfs lets no read begin once the session is shut down, so the listing needs no reference. */
 static int open_listing(struct file *file, bool folded)
 {
-	struct ks_session *session = file_inode(file)->i_private;
 	struct ks_script *script = script_for(file);
 	struct ks_listing *listing;
 	int error;
 
 	if (IS_ERR(script))
 		return PTR_ERR(script);
-	listing = ks_listing_create(script, &session->sources, folded);
+	listing = ks_listing_create(script, folded);
 	if (IS_ERR(listing))
 		return PTR_ERR(listing);
 	error = seq_open(file, &ks_listing_operations);

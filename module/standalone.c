@@ -6,6 +6,7 @@
 
 #include "registry.h"
 #include "session_script.h"
+#include "source/namesakes.h"
 
 #define STACK_BYTES_PER_ENTRY 256
 /* High, as nobody is there to be told and to start again. */
@@ -45,10 +46,14 @@ enum {
 	ON_CLOCK,
 	PROGRAM_COUNT
 };
+#define NAME_WORDS 16
 enum {
+	PREFIX_WORD,
 	COMM_WORD,
-	STACK_WORD = 2,
-	WORD_COUNT
+	STACK_WORD = COMM_WORD + 2,
+	NAME_WORD,
+	PROBE_WORD = NAME_WORD + NAME_WORDS,
+	WORD_COUNT = PROBE_WORD + NAME_WORDS
 };
 
 #define MAP_OF_STACKS(title)                                            \
@@ -63,18 +68,22 @@ static const struct image {
 	struct ksonde_script_header header;
 	struct ksonde_map maps[MAP_COUNT];
 	struct ksonde_program programs[PROGRAM_COUNT];
-	struct ksonde_instruction code[10];
+	struct ksonde_instruction code[12];
+	char prefix[sizeof(u64)];
 } template = {
 	.header = { KSONDE_SCRIPT_MAGIC, KSONDE_SCRIPT_VERSION, KSONDE_SCRIPT_DETACHED, MAP_COUNT,
-		    PROGRAM_COUNT, ARRAY_SIZE(template.code), .memory_words = WORD_COUNT },
-	.maps = { [HITS] = { "hits", KSONDE_MAP_COUNT, .key_words = 1,
-			     .entries = KSONDE_MAX_SOURCES,
-			     .key_parts = { { KSONDE_PART_SOURCE, 1 } } },
+		    PROGRAM_COUNT, ARRAY_SIZE(template.code), .constant_words = 1,
+		    .memory_words = WORD_COUNT },
+	.maps = { [HITS] = { "hits", KSONDE_MAP_COUNT, .key_words = NAME_WORDS,
+			     .key_parts = { { KSONDE_PART_STRING, NAME_WORDS } } },
 		  [CALLS] = MAP_OF_STACKS("calls"),
 		  [SAMPLES] = MAP_OF_STACKS("samples") },
-	.programs = { [ON_PROBE] = { 0, 6 }, [ON_CLOCK] = { 6, 4 } },
-	.code = { { KSONDE_OP_SOURCE, STACK_WORD },
-		  { KSONDE_OP_MAP_UPDATE, .b = STACK_WORD, .imm = HITS },
+	.programs = { [ON_PROBE] = { 0, 8 }, [ON_CLOCK] = { 8, 4 } },
+	.code = { { KSONDE_OP_SOURCE_NAME, NAME_WORD, .n = NAME_WORDS },
+		  { KSONDE_OP_COPY, PROBE_WORD, PREFIX_WORD, .n = NAME_WORDS, .m = 1 },
+		  { KSONDE_OP_STRING_APPEND, PROBE_WORD, NAME_WORD, .n = NAME_WORDS,
+		    .m = NAME_WORDS },
+		  { KSONDE_OP_MAP_UPDATE, .b = PROBE_WORD, .imm = HITS },
 		  { KSONDE_OP_COMM, COMM_WORD },
 		  { KSONDE_OP_KERNEL_STACK, STACK_WORD },
 		  { KSONDE_OP_MAP_UPDATE, .b = COMM_WORD, .imm = CALLS },
@@ -83,6 +92,7 @@ static const struct image {
 		  { KSONDE_OP_KERNEL_STACK, STACK_WORD },
 		  { KSONDE_OP_MAP_UPDATE, .b = COMM_WORD, .imm = SAMPLES },
 		  { KSONDE_OP_RETURN } },
+	.prefix = "kprobe:",
 };
 
 static int load_script(struct netlink_ext_ack *why)
@@ -130,22 +140,59 @@ static bool has_source(const char *name)
 	return false;
 }
 
+static int add_function(const char *name, unsigned long address, struct netlink_ext_ack *why)
+{
+	const struct ks_source_config config = { KSONDE_SOURCE_KPROBE, name, .address = address,
+						 .fd = -1 };
+
+	return add(&config, ON_PROBE, why);
+}
+
+/* As in a glob, those that cannot be probed are passed over, unless that leaves none. */
+static int add_namesakes(const struct ks_namesakes *functions, struct netlink_ext_ack *why)
+{
+	u32 i, refused = 0;
+
+	for (i = 0; i < functions->count; i++) {
+		int error = add_function(functions->name, functions->addresses[i], why);
+
+		if (error && (error != -EINVAL || ++refused == functions->count))
+			return error;
+	}
+	if (refused)
+		pr_notice("ksonde: probe=%s: skipped %u of %u functions: %s\n", functions->name,
+			  refused, functions->count, why->_msg);
+	why->_msg = NULL;
+	return 0;
+}
+
+static int add_name(const struct ks_namesakes *functions, struct netlink_ext_ack *why)
+{
+	if (strpbrk(functions->name, "*?["))
+		return ks_refuse(why, -EINVAL, "patterns need the tool; name each function");
+	if (!*functions->name || has_source(functions->name))
+		return 0;
+	/* The kernel's own look-up also knows a function's other names. */
+	return functions->count > 1 ? add_namesakes(functions, why) :
+				      add_function(functions->name, 0, why);
+}
+
 static int add_probes(struct netlink_ext_ack *why)
 {
-	struct ks_source_config config = { KSONDE_SOURCE_KPROBE, .fd = -1 };
-	char *names = kstrdup(probe, GFP_KERNEL), *rest = names, *name;
-	int error = names ? 0 : -ENOMEM;
+	struct ks_namesakes *names = kcalloc(strlen(probe) + 1, sizeof(*names), GFP_KERNEL);
+	char *text = kstrdup(probe, GFP_KERNEL), *rest = text;
+	int error = names && text ? 0 : -ENOMEM;
+	u32 count = 0, i;
 
-	while (!error && (name = strsep(&rest, ","))) {
-		config.name = strim(name);
-		if (strpbrk(config.name, "*?["))
-			error = ks_refuse(why, -EINVAL,
-					  "patterns need the tool; name each function");
-		else if (*config.name && !has_source(config.name))
-			error = add(&config, ON_PROBE, why);
-		report(error, "probe=", config.name, why);
+	while (!error && rest)
+		names[count++].name = strim(strsep(&rest, ","));
+	error = error ?: ks_namesakes_find(names, count);
+	for (i = 0; i < count; i++) {
+		error = error ?: report(add_name(&names[i], why), "probe=", names[i].name, why);
+		kfree(names[i].addresses);
 	}
 	kfree(names);
+	kfree(text);
 	return error;
 }
 

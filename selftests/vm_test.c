@@ -361,4 +361,25 @@ TEST(insmod_alone_counts_calls_and_samples_stacks)
 	EXPECT_CONTAINS(ran.out, "\n@calls;busybox;");
 }
 
+/* Each of these files has a function m_start of its own. */
+TEST(insmod_alone_probes_every_function_of_a_name)
+{
+	const char *module = beside_test("ksonde.ko");
+	struct ran ran = run_shell("set -e; rmmod ksonde; busybox insmod %s probe=m_start;"
+				   "busybox cat /proc/self/maps /proc/self/mounts >/dev/null;"
+				   "busybox cat /sys/kernel/debug/ksonde/sessions/1/folded",
+				   module);
+	struct ran maps = run_shell("busybox grep ^@hits /sys/kernel/debug/ksonde/sessions/1/maps");
+	struct ran probes =
+		run_shell("busybox grep m_start /sys/kernel/debug/ksonde/sessions/1/probes");
+	struct ran symbols = run_shell("busybox grep ' [tT] m_start' /proc/kallsyms");
+
+	ASSERT_STATUS(0, run_shell("rmmod ksonde; insmod %s", module));
+	ASSERT_STATUS(0, ran);
+	EXPECT_GE(count_lines(symbols.out), 2);
+	EXPECT_EQ(count_lines(symbols.out), count_lines(probes.out));
+	EXPECT_EQ(1, count_lines(maps.out));
+	EXPECT_CONTAINS(maps.out, "@hits[kprobe:m_start]: ");
+}
+
 TEST_HARNESS_MAIN

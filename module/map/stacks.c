@@ -77,7 +77,6 @@ u32 ks_stacks_add(struct ks_stacks *stacks, const struct ks_stack_kind *kind, co
 			return 0;
 	} while (!try_cmpxchg(&stacks->used, &number, number + size));
 	stack = ks_stacks_at(stacks, number);
-	stack->announced = false;
 	stack->time = time;
 	stack->kind = *kind;
 	ks_copy_words(stack->frames, frames, kind->words);

@@ -20,7 +20,6 @@ struct ks_stack_kind {
 struct ks_stack {
 	u32 next;
 	u32 older; /* in the list of those that have not been taken */
-	bool announced; /* the user's to set */
 	u64 time;
 	struct ks_stack_kind kind;
 	u64 frames[];

@@ -182,14 +182,16 @@ ssize_t ks_script_read_map(struct ks_script *script, u32 map, enum ksonde_map_ac
 {
 	ssize_t result;
 
-	if (map >= script->vm.image.header->map_count)
+	if (map != KSONDE_NEW_STACKS && map >= script->vm.image.header->map_count)
 		return ks_refuse(why, -ENOENT, "the script has no such map");
 	result = mutex_lock_killable(&script->reading_lock);
 	if (result)
 		return result;
 	if (!*cursor) {
 		end_reading(script);
-		result = ks_vm_read_map(&script->vm, map, action, &script->reading);
+		result = map == KSONDE_NEW_STACKS ?
+				 ks_vm_read_new_stacks(&script->vm, &script->reading) :
+				 ks_vm_read_map(&script->vm, map, action, &script->reading);
 	} else if (*cursor != script->cursor || !script->reading.count) {
 		result = ks_refuse(why, -ESTALE, "someone else has read a map meanwhile");
 	}

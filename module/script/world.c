@@ -21,28 +21,12 @@ static void walk_kernel(const struct ks_vm_run *run, u32 most, struct ksonde_sam
 				most);
 	sample->kernel_frames = stack.count;
 	sample->kernel_end = stack.end;
-	if (IS_ENABLED(CONFIG_ARM64) && stack.link && stack.count < most) {
+	if (IS_ENABLED(CONFIG_ARM64) && stack.link && most > 1) {
+		/* If the link proves to be a frame, it pushes the last one out. */
+		if (stack.count == most)
+			sample->kernel_end = KSONDE_END_DEPTH;
 		sample->header.flags |= KSONDE_SAMPLE_LINK;
 		sample->frames[stack.count] = stack.link;
-	}
-}
-
-static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
-{
-	const struct ks_pipeline *pipeline = run->origin->pipeline;
-	const struct ksonde_return *returned = run->hit->returned;
-	struct ks_user_walk walk = { ks_user_regs(run->hit->regs), pipeline->spaces,
-				     pipeline->unwind, most };
-
-	if (!walk.regs || !walk.spaces || (!in_task() && run->origin->synchronous))
-		return;
-	if (!run->depth)
-		walk.cache = this_cpu_ptr(pipeline->cpus)->rules;
-	ks_user_stack(&walk, sample);
-	if (returned && returned->user_function) {
-		sample->header.flags |= KSONDE_SAMPLE_RETURN;
-		*(struct ksonde_return *)(sample->frames + sample->user_frames) =
-			(struct ksonde_return){ .user_function = returned->user_function };
 	}
 }
 
@@ -57,6 +41,38 @@ static const struct ks_view *view_now(const struct ks_vm_run *run, struct ksonde
 		sample->generation = view->generation;
 	}
 	return view;
+}
+
+static void take_one_frame(const struct ks_vm_run *run, u64 address, enum ksonde_stack_end end,
+			   struct ksonde_sample *sample)
+{
+	view_now(run, sample);
+	sample->frames[sample->user_frames++] = address;
+	sample->user_end = end;
+}
+
+static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
+{
+	const struct ks_pipeline *pipeline = run->origin->pipeline;
+	/* The function that has returned is a frame too, though no longer on the stack. */
+	u64 returned = run->hit->returned ? run->hit->returned->user_function : 0;
+	struct ks_user_walk walk = { ks_user_regs(run->hit->regs), pipeline->spaces,
+				     pipeline->unwind, most - !!returned };
+
+	if (!walk.regs || !walk.spaces || (!in_task() && run->origin->synchronous))
+		return;
+	if (returned && most == 1) {
+		take_one_frame(run, returned, KSONDE_END_DEPTH, sample);
+		return;
+	}
+	if (!run->depth)
+		walk.cache = this_cpu_ptr(pipeline->cpus)->rules;
+	ks_user_stack(&walk, sample);
+	if (returned) {
+		sample->header.flags |= KSONDE_SAMPLE_RETURN;
+		*(struct ksonde_return *)(sample->frames + sample->user_frames) =
+			(struct ksonde_return){ .user_function = returned };
+	}
 }
 
 /* The stack then means the same in any process, and after that has gone. */
@@ -90,25 +106,14 @@ void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 {
 	u32 most = min_t(u64, operand ?: U32_MAX, run->origin->pipeline->max_frames);
 
-	if (op == KSONDE_OP_USER_SYMBOL) {
-		view_now(run, sample);
-		sample->frames[sample->user_frames++] = operand;
-		sample->user_end = KSONDE_END_COMPLETE;
-	} else if (run->origin->source == KSONDE_NO_SOURCE) {
+	if (op == KSONDE_OP_USER_SYMBOL)
+		take_one_frame(run, operand, KSONDE_END_COMPLETE, sample);
+	else if (run->origin->source == KSONDE_NO_SOURCE)
 		return;
-	} else if (op == KSONDE_OP_KERNEL_STACK) {
+	else if (op == KSONDE_OP_KERNEL_STACK)
 		walk_kernel(run, most, sample);
-	} else {
+	else
 		walk_user(run, most, sample);
-	}
 	if (ks_script_is_for_detaching(ks_script_of(run)) && sample->user_frames)
 		locate_in_files(run, sample);
-}
-
-void ks_world_describe(const struct ks_vm_run *run, struct ksonde_sample *sample)
-{
-	sample->pid = ks_world_fact(run, KSONDE_OP_PID, 0);
-	sample->tid = ks_world_fact(run, KSONDE_OP_TID, 0);
-	sample->cgroup = ks_world_fact(run, KSONDE_OP_CGROUP, 0);
-	ks_world_comm(run, (u64 *)sample->comm);
 }

@@ -107,14 +107,13 @@ static inline u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u3
 
 void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		   struct ksonde_sample *sample);
-void ks_world_describe(const struct ks_vm_run *run, struct ksonde_sample *sample);
 
-static __always_inline bool ks_world_write(const struct ks_vm_run *run,
+static __always_inline void ks_world_write(const struct ks_vm_run *run,
 					   const struct ksonde_record *record)
 {
 	const struct ks_script *script = ks_script_of(run);
 
-	return ks_channel_write(script->pipeline->channel, record, NULL, script->records);
+	ks_channel_write(script->pipeline->channel, record, NULL, script->records);
 }
 
 static inline void ks_world_wants_recycling(const struct ks_vm_run *run)

@@ -134,7 +134,7 @@ static int fill(struct ks_listing *listing)
 	return error;
 }
 
-struct ks_listing *ks_listing_create(struct ks_script *script, struct xarray *sources, bool folded)
+struct ks_listing *ks_listing_create(struct ks_script *script, bool folded)
 {
 	u32 maps = script->vm.image.header->map_count;
 	struct ks_listing *listing = ks_zeroed(struct_size(listing, rows, maps));
@@ -143,7 +143,6 @@ struct ks_listing *ks_listing_create(struct ks_script *script, struct xarray *so
 	if (!listing)
 		return ERR_PTR(-ENOMEM);
 	listing->script = script;
-	listing->sources = sources;
 	listing->folded = folded;
 	listing->map_count = maps;
 	listing->stacks = folded ? &listing->functions : &script->vm.stacks;

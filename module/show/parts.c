@@ -4,7 +4,6 @@
 #include <linux/socket.h>
 
 #include "show/show.h"
-#include "source/source.h"
 
 u64 ks_name_function(char *name, u64 address)
 {
@@ -36,8 +35,10 @@ u32 ks_listing_frames(struct ks_listing *listing, const struct ks_stack *stack)
 		*to++ = last;
 	*to++ = stack->frames[0];
 	if (stack->kind.flags & KSONDE_SAMPLE_LINK &&
-	    link_is_a_frame(listing, stack->frames, count, last))
+	    link_is_a_frame(listing, stack->frames, count, last)) {
 		*to++ = last;
+		count -= stack->kind.end == KSONDE_END_DEPTH && count > 1;
+	}
 	memcpy(to, stack->frames + 1, (count - 1) * sizeof(u64));
 	return to - listing->frames + count - 1;
 }
@@ -114,19 +115,6 @@ static void show_folded_stack(struct seq_file *out, const struct ks_stack *stack
 	}
 }
 
-static void show_source(struct seq_file *out, u64 number)
-{
-	const struct ks_listing *listing = out->private;
-	const struct ks_source *source = xa_load(listing->sources, number);
-
-	if (!source) {
-		seq_puts(out, "BEGIN");
-		return;
-	}
-	seq_puts(out, ks_source_prefix(source->kind));
-	show_text(out, source->name, KSONDE_NAME_SIZE);
-}
-
 static void show_part(struct seq_file *out, const struct ksonde_part *part, const u64 *words)
 {
 	const struct ks_listing *listing = out->private;
@@ -144,9 +132,6 @@ static void show_part(struct seq_file *out, const struct ksonde_part *part, cons
 	case KSONDE_PART_SYMBOL:
 		ks_name_function(listing->symbol, *words);
 		seq_puts(out, listing->symbol);
-		break;
-	case KSONDE_PART_SOURCE:
-		show_source(out, *words);
 		break;
 	case KSONDE_PART_STACK:
 		show_stack(out, *words);

@@ -10,7 +10,6 @@
 /* The rows of all maps at one time, in the order of showing. */
 struct ks_listing {
 	struct ks_script *script;
-	struct xarray *sources;
 	bool folded;
 	u32 map_count;
 	u32 maps_with_rows;
@@ -23,7 +22,7 @@ struct ks_listing {
 	struct ks_rows rows[];
 };
 
-struct ks_listing *ks_listing_create(struct ks_script *script, struct xarray *sources, bool folded);
+struct ks_listing *ks_listing_create(struct ks_script *script, bool folded);
 void ks_listing_destroy(struct ks_listing *listing);
 
 /* A seq_file whose private data is a listing. */

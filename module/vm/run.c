@@ -155,27 +155,11 @@ static __always_inline void output(struct ks_vm_run *run, const struct ksonde_in
 	ks_world_write(run, &record->header);
 }
 
-static noinline bool announce(struct ks_vm_run *run, u32 number, u32 words)
-{
-	struct ksonde_sample *sample = run->sample;
-
-	if (run->vm->image.header->flags & KSONDE_SCRIPT_DETACHED)
-		return true;
-	sample->header.size = sizeof(*sample) + words * sizeof(u64);
-	sample->header.type = KSONDE_RECORD_SAMPLE;
-	sample->time = output_time(run);
-	sample->weight = number;
-	sample->source = ks_world_fact(run, KSONDE_OP_SOURCE, 0);
-	ks_world_describe(run, sample);
-	return ks_world_write(run, &sample->header);
-}
-
 static noinline int take_stack(struct ks_vm_run *run, const struct ksonde_instruction *at)
 {
 	struct ks_stacks *stacks = &run->vm->stacks;
 	struct ksonde_sample *sample = run->sample;
 	struct ks_stack_kind kind;
-	struct ks_stack *stack;
 
 	*sample = (struct ksonde_sample){};
 	ks_world_walk(run, at->op, at->op == KSONDE_OP_USER_SYMBOL ? B : at->imm, sample);
@@ -189,13 +173,12 @@ static noinline int take_stack(struct ks_vm_run *run, const struct ksonde_instru
 		run->steps_left -= (s64)KS_STEPS_PER_FRAME * (kind.words - KS_USUAL_FRAMES);
 	if (unlikely(kind.flags) && kind.words)
 		kind.words += ks_words_after_frames(kind.flags);
-	A = kind.words ? ks_stacks_intern(stacks, &kind, sample->frames) : 0;
-	if (!A)
-		return kind.words ? KSONDE_FAULT_STACKS_FULL : KS_NO_FAULT;
-	stack = ks_stacks_at(stacks, A);
-	if (unlikely(!READ_ONCE(stack->announced)) && announce(run, A, kind.words))
-		WRITE_ONCE(stack->announced, true);
-	return KS_NO_FAULT;
+	A = 0;
+	if (!kind.words)
+		return KS_NO_FAULT;
+	A = ks_stacks_search(stacks, &kind, sample->frames) ?:
+		    ks_stacks_add(stacks, &kind, sample->frames, output_time(run));
+	return A ? KS_NO_FAULT : KSONDE_FAULT_STACKS_FULL;
 }
 
 static __always_inline void count(struct ks_vm_run *run, const struct ksonde_instruction *at,

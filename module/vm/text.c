@@ -158,6 +158,7 @@ int ks_text_read(const struct ks_vm_run *run, struct ks_text to, u64 address, u6
 {
 	int length;
 
+	cut_is_fault |= most > room_in(to);
 	most = min_t(u64, most, room_in(to));
 	length = read_unpadded(run, to.words, address, most);
 	ks_text_pad(to, max_t(int, length, 0));

@@ -8,8 +8,7 @@
  * ks_world_read()		false if any of those bytes would fault
  * ks_world_readable()		how many bytes from an address share its fate, up to a page
  * ks_world_walk()		fills in the frames of a zeroed sample, and what they need
- * ks_world_describe()		fills in the rest of it
- * ks_world_write()		false unless the record is known to be in a buffer
+ * ks_world_write()		sends a record to the tool, or counts its loss
  * ks_world_wants_recycling()	has ks_vm_recycle() called soon
  * ks_world_exit()
  */

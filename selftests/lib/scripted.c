@@ -166,14 +166,14 @@ static uint64_t run(struct scripted *scripted, uint32_t program, struct vm_host_
 
 	hit.nsecs = hit.nsecs ?: ++scripted->time;
 	verdict = vm_host_run(scripted->host, program, &hit);
-	vm_host_take_records(scripted->host, &records);
+	vm_host_take_stacks(scripted->host, &records);
 	for (size_t at = 0; at < records.count;) {
-		const struct ksonde_sample *record = (const void *)(records.items + at);
+		const struct ksonde_sample *sample = (const void *)(records.items + at);
 
-		if (record->header.type == KSONDE_RECORD_SAMPLE)
-			name_stack(scripted, record);
-		at += record->header.size / 8;
+		name_stack(scripted, sample);
+		at += sample->header.size / 8;
 	}
+	vm_host_take_records(scripted->host, &records);
 	queue_add(&scripted->printer.queue, hit.cpu, records.items, 8 * records.count);
 	free(records.items);
 	return verdict;

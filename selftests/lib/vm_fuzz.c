@@ -38,21 +38,29 @@ static void run_programs(struct vm_host *host, uint32_t count)
 	}
 }
 
+static void check_run_of(const vm_host_words *records, uint16_t type)
+{
+	size_t at = 0;
+
+	while (at < records->count) {
+		struct ksonde_record header;
+
+		memcpy(&header, records->items + at, sizeof(header));
+		assert(header.size >= sizeof(struct ksonde_output) && header.size % 8 == 0);
+		assert(header.type == type);
+		at += header.size / 8;
+	}
+	assert(at == records->count);
+}
+
 static void check_records(struct vm_host *host)
 {
 	vm_host_words records = {};
-	size_t at = 0;
 
 	vm_host_take_records(host, &records);
-	while (at < records.count) {
-		struct ksonde_record header;
-
-		memcpy(&header, records.items + at, sizeof(header));
-		assert(header.size >= sizeof(struct ksonde_output) && header.size % 8 == 0);
-		assert(header.type == KSONDE_RECORD_OUTPUT || header.type == KSONDE_RECORD_SAMPLE);
-		at += header.size / 8;
-	}
-	assert(at == records.count);
+	check_run_of(&records, KSONDE_RECORD_OUTPUT);
+	vm_host_take_stacks(host, &records);
+	check_run_of(&records, KSONDE_RECORD_SAMPLE);
 	free(records.items);
 }
 

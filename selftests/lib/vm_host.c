@@ -107,6 +107,19 @@ void vm_host_read_map(struct vm_host *host, uint32_t map, enum ksonde_map_action
 	kvfree(found.words);
 }
 
+void vm_host_take_stacks(struct vm_host *host, vm_host_words *samples)
+{
+	struct ks_rows batch;
+
+	samples->count = 0;
+	do {
+		if (ks_vm_read_new_stacks(&host->vm, &batch))
+			abort();
+		append_words(samples, batch.words, batch.count);
+		kvfree(batch.words);
+	} while (batch.count * sizeof(u64) >= KSONDE_STACK_BATCH_SIZE);
+}
+
 void vm_host_status(struct vm_host *host, struct ksonde_script_status *status, uint64_t *full)
 {
 	ks_vm_status(&host->vm, status, (u64 *)full);
@@ -215,17 +228,7 @@ void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 	*(kernel ? &sample->kernel_end : &sample->user_end) = end;
 }
 
-void ks_world_describe(const struct ks_vm_run *run, struct ksonde_sample *sample)
-{
-	const struct vm_host_hit *hit = hit_of(run);
-
-	sample->pid = hit->pid;
-	sample->tid = hit->tid;
-	sample->cgroup = hit->cgroup;
-	memcpy(sample->comm, hit->comm, sizeof(sample->comm));
-}
-
-bool ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record)
+void ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record)
 {
 	struct vm_host *host = container_of(run->vm, struct vm_host, vm);
 
@@ -233,5 +236,4 @@ bool ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *rec
 	append_words(&host->records, record, record->size / sizeof(u64));
 	host->record_count++;
 	pthread_mutex_unlock(&host->lock);
-	return true;
 }

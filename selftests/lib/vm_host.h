@@ -68,6 +68,8 @@ uint64_t vm_host_run(struct vm_host *host, uint32_t program, const struct vm_hos
 void vm_host_take_records(struct vm_host *host, vm_host_words *records);
 void vm_host_read_map(struct vm_host *host, uint32_t map, enum ksonde_map_action action,
 		      vm_host_words *rows);
+/* The same with the samples that KSONDE_NEW_STACKS would give. */
+void vm_host_take_stacks(struct vm_host *host, vm_host_words *samples);
 /* @full may be NULL, or has room for a count for each map. */
 void vm_host_status(struct vm_host *host, struct ksonde_script_status *status, uint64_t *full);
 bool vm_host_constants_are_intact(const struct vm_host *host);

@@ -13,8 +13,7 @@ bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
 u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u32 page);
 void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		   struct ksonde_sample *sample);
-void ks_world_describe(const struct ks_vm_run *run, struct ksonde_sample *sample);
-bool ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record);
+void ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record);
 
 /* vm_host_run() looks for both when the program has ended. */
 static inline void ks_world_wants_recycling(const struct ks_vm_run *run)

@@ -17,6 +17,7 @@ FIXTURE(vm)
 	struct vm_host_hit hit;
 	struct ksonde_script_status status;
 	vm_host_words records;
+	vm_host_words stacks;
 	char message[200];
 	union {
 		uint64_t words[RESULT_WORDS];
@@ -53,6 +54,7 @@ static int run(FIXTURE_DATA(vm) * self)
 	vm_host_run(host, program, &self->hit);
 	vm_host_status(host, &self->status, NULL);
 	vm_host_take_records(host, &self->records);
+	vm_host_take_stacks(host, &self->stacks);
 	memset(self->words, 0xee, sizeof(self->words));
 	if (self->records.count >= RESULT_WORDS)
 		memcpy(self->words, self->records.items + self->records.count - RESULT_WORDS,
@@ -266,14 +268,14 @@ TEST_F(vm, fields_stay_inside_their_record)
 	EXPECT_TRUE(gives_text(self, "path", 2));
 }
 
-TEST_F(vm, a_stack_is_stored_and_written_once)
+TEST_F(vm, a_stack_is_stored_and_given_once)
 {
 	static const uint64_t frames[] = { 1, 2, 3 };
-	struct ksonde_sample first;
+	struct ksonde_sample newest;
 
 	self->hit.kernel_stack = (struct vm_host_range){ frames, sizeof(frames) };
 	self->hit.user_stack = self->hit.kernel_stack;
-	self->assembly.header.stack_bytes = 208;
+	self->assembly.header.stack_bytes = 184;
 	DO(KERNEL_STACK, V);
 	DO(KERNEL_STACK, V + 1);
 	DO(USER_STACK, V + 2);
@@ -285,10 +287,12 @@ TEST_F(vm, a_stack_is_stored_and_written_once)
 	EXPECT_LT(self->words[2], self->words[3]);
 	EXPECT_EQ(0, self->words[4]);
 	EXPECT_EQ(1, self->status.faults[KSONDE_FAULT_STACKS_FULL]);
-	EXPECT_EQ(4, self->status.records);
-	memcpy(&first, self->records.items, sizeof(first));
-	EXPECT_EQ(self->words[0], first.weight);
-	EXPECT_EQ(3, first.kernel_frames);
+	EXPECT_EQ(1, self->status.records);
+	ASSERT_EQ(3 * sizeof(newest) / 8 + 3 + 3 + 2, self->stacks.count);
+	memcpy(&newest, self->stacks.items, sizeof(newest));
+	EXPECT_EQ(self->words[3], newest.weight);
+	EXPECT_EQ(2, newest.kernel_frames);
+	EXPECT_EQ(KSONDE_END_DEPTH, newest.kernel_end);
 }
 
 TEST_F(vm, a_deep_stack_pays_for_each_frame)

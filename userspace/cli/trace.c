@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -26,16 +25,11 @@ struct tracing {
 	struct tracer *tracer;
 };
 
-static void forget_script(struct tracing *tracing)
-{
-	tracer_destroy(TAKE(tracing->tracer));
-	script_destroy(TAKE(tracing->script));
-	events_clear(&tracing->events);
-}
-
 static void tracing_clear(struct tracing *tracing)
 {
-	forget_script(tracing);
+	tracer_destroy(tracing->tracer);
+	script_destroy(tracing->script);
+	events_clear(&tracing->events);
 	target_close(tracing->target);
 	trace_options_clear(&tracing->options);
 	free(tracing->text);
@@ -65,7 +59,7 @@ static struct error *read_script(struct tracing *tracing)
 	return failure ? error_new(failure, "cannot read %s: %m", path) : NULL;
 }
 
-static struct error *compile(struct tracing *tracing, bool by_name)
+static struct error *compile(struct tracing *tracing)
 {
 	const struct trace_options *options = &tracing->options;
 	const struct launch *launch = target_launch(tracing->target);
@@ -82,10 +76,8 @@ static struct error *compile(struct tracing *tracing, bool by_name)
 		.events = &tracing->events,
 	};
 
-	forget_script(tracing);
 	tracing->events.scope = target_probe_scope(&options->target);
 	tracing->events.progress = options->quiet ? NULL : cli_show_progress;
-	tracing->events.by_name = by_name;
 	return script_compile(&compiling, &tracing->script, &tracing->excerpt);
 }
 
@@ -147,15 +139,6 @@ static int detach(struct tracing *tracing)
 	return EXIT_SUCCESS;
 }
 
-/* That its tracing was cut short is no reason to kill a command. */
-static void await_command(struct target *target)
-{
-	struct pollfd polled = { .fd = target_fd(target), .events = POLLIN };
-
-	while (target_phase(target) != TARGET_OVER)
-		poll(&polled, 1, -1);
-}
-
 static int run(struct tracing *tracing)
 {
 	struct tracer_outcome outcome;
@@ -179,8 +162,8 @@ static int run(struct tracing *tracing)
 	if (error)
 		return fail(tracing, error);
 	tracer_destroy(TAKE(tracing->tracer));
-	if (outcome.cut_short && target_is_command(&tracing->options.target))
-		await_command(tracing->target);
+	if (outcome.cut_short)
+		target_await(tracing->target);
 	status = target_finish(tracing->target).status;
 	return outcome.has_exited ? outcome.exit_status : status;
 }
@@ -197,21 +180,15 @@ int verb_trace(int argc, char **argv)
 		return fail(&tracing, error);
 	own_process_set_up();
 
-	/* If the module knows no function by some name, the kernel's symbols tell why. */
-	for (bool by_name = !options->namesakes && !options->check;; by_name = false) {
-		error = compile(&tracing, by_name);
-		if (error)
-			return cli_script_fail(&options->target, error, &tracing.excerpt);
-		if (options->check) {
-			vector_for_each(line, &tracing.script->notices)
-				cli_notice("%s", *line);
-			return EXIT_SUCCESS;
-		}
-		error = create_tracer(&tracing);
-		if (!error || error->code != ENOENT || !by_name)
-			break;
-		error_free(error);
+	error = compile(&tracing);
+	if (error)
+		return cli_script_fail(&options->target, error, &tracing.excerpt);
+	if (options->check) {
+		vector_for_each(line, &tracing.script->notices)
+			cli_notice("%s", *line);
+		return EXIT_SUCCESS;
 	}
+	error = create_tracer(&tracing);
 	if (error)
 		return fail(&tracing, error);
 	return options->detach ? detach(&tracing) : run(&tracing);

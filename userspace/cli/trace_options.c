@@ -40,13 +40,12 @@ static const struct argp_option option_table[] = {
 	{ "check", OPTION_CHECK, NULL, 0, "Only compile it, which needs no module" },
 	{ "detach", OPTION_DETACH, NULL, 0,
 	  "Leave it running in the module, and print the ID for 'ksonde stop'" },
-	{ "namesakes", OPTION_NAMESAKES, NULL, 0,
-	  "Where kernel functions share a name, probe them all; this starts slower" },
+	{ "namesakes", OPTION_NAMESAKES, NULL, OPTION_HIDDEN },
 
 	{ .doc = "Limits:", .group = 30 },
 	{ "define", 'D', "LIMIT=VALUE", 0, "Set one of the limits below; repeatable" },
 	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0,
-	  "Buffer for each CPU's output (default: 4M if probes print or take stacks)" },
+	  "Buffer for each CPU's output (default: 4M if probes print)" },
 	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
 	  "Stop if the probes take more of a CPU; 100 never stops (default: 50, or 95 with a command)" },
 
@@ -123,8 +122,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_CHECK:
 		options->check = true;
 		break;
-	case OPTION_NAMESAKES:
-		options->namesakes = true;
+	case OPTION_NAMESAKES: /* asks for what is always done */
 		break;
 	case OPTION_BUFFER_SIZE:
 		options->buffer_size = parse_buffer_size(text);

@@ -20,7 +20,6 @@ struct trace_options {
 	uint32_t max_overhead;
 	bool detach;
 	bool check;
-	bool namesakes;
 	bool quiet;
 
 	/* Behind the target's command, after -c. */

@@ -140,14 +140,8 @@ static uint64_t read_period(struct compiler *compiler, const struct provider *pr
 
 static void add_events(struct compiler *compiler, const char *text, bool may_be_missing)
 {
-	struct events *events = compiler->options->events;
-	bool by_name = events->by_name;
-	struct error *error;
+	struct error *error = events_parse(compiler->options->events, text);
 
-	/* Only the kernel's list of functions can tell which of a list are missing. */
-	events->by_name = by_name && !may_be_missing;
-	error = events_parse(events, text);
-	events->by_name = by_name;
 	if (error && (error->code != ENOENT || !may_be_missing))
 		source_fail_with(compiler->source, compiler->span, error);
 	if (error && !strpbrk(text, "*?["))

@@ -118,8 +118,6 @@ void losses_of_session(const struct ksonde_session_status *session, const source
 	add_line(lines, lost[KSONDE_LOSS_IDLE], "hit",
 		 xstrdup("came in idle code, where the kernel allows no tracing"));
 	add_sources(sources, lines);
-	add_line(lines, session->setuid_execs, "program",
-		 xstrdup("lost the counters in a setuid exec; trace with -a or --cgroup"));
 	add_line(
 		lines, session->files_dropped, "mapped file",
 		xstrdup("went before being opened, so some code may lack names; narrow the target"));

@@ -33,7 +33,7 @@ struct stack_store *stack_store_create(void);
 void stack_store_destroy(struct stack_store *store);
 
 struct sink *stack_store_sink(struct stack_store *store);
-/* NULL if its record was lost. */
+/* NULL if the module has told of no such stack. */
 const struct stack *stack_store_find(const struct stack_store *store, uint64_t number);
 /* How many distinct stacks ended for @cause. */
 uint64_t stack_store_count(const struct stack_store *store, enum ksonde_stack_end cause);

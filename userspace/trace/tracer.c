@@ -12,7 +12,6 @@
 #include "base/output.h"
 #include "collect/drain.h"
 #include "trace/losses.h"
-#include "trace/namesakes.h"
 
 /* A line is printed in the second round after its hit. */
 #define ROUND_NS (25 * 1000000ULL)
@@ -26,6 +25,7 @@ struct tracer {
 	struct collector *collector;
 	struct collector_parts parts;
 	struct stack_store *stacks;
+	word_list new_stacks;
 	struct printer printer;
 	const char *file_name;
 	struct script_figures figures;
@@ -38,7 +38,6 @@ struct tracer {
 	uint64_t *due; /* the next time of each interval */
 	uint64_t started; /* 0 before START */
 	uint64_t flushed; /* when the last FLUSH was sent */
-	bool has_checked_names;
 };
 
 static uint32_t session_of(const struct tracer *tracer)
@@ -61,7 +60,7 @@ static uint32_t buffer_size_for(const struct script *script)
 {
 	uint64_t share = KSONDE_DEFAULT_BUFFER_TOTAL / MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
 
-	if (takes_stacks(script) || script->prints_much)
+	if (script->prints_much)
 		return MAX(MIN(LARGE_BUFFER_SIZE, share), SMALL_BUFFER_SIZE);
 	return script->outputs.count ? SMALL_BUFFER_SIZE : KSONDE_MIN_BUFFER_SIZE;
 }
@@ -107,6 +106,7 @@ void tracer_destroy(struct tracer *tracer)
 	stack_store_destroy(tracer->stacks);
 	cleanup_close(&tracer->wakers);
 	cleanup_close(&tracer->timer);
+	free(tracer->new_stacks.items);
 	free(tracer->due);
 	free(tracer);
 }
@@ -124,10 +124,40 @@ static void queue_records(void *tracer, uint32_t cpu, struct cursor records)
 		  cursor_left(&records));
 }
 
-/* Reads all that has been written so far, and waits until its stacks have names. */
+static struct error *name_batch(struct tracer *tracer, size_t size)
+{
+	struct drain *drain = tracer->parts.drain;
+	struct error *error = drain_journal(drain);
+
+	if (error)
+		return error;
+	resolver_refresh_jit(drain->resolver);
+	error = resolver_add_samples(drain->resolver, 0, tracer->new_stacks.items, size);
+	return error || !resolver_waiting_bytes(drain->resolver) ? error : drain_and_name(drain);
+}
+
+/* Afterwards, each stack in the maps and outputs that have been read has its names. */
+static struct error *name_new_stacks(struct tracer *tracer)
+{
+	size_t size = takes_stacks(tracer->options.script) ? KSONDE_STACK_BATCH_SIZE : 0;
+	struct error *error = NULL;
+
+	while (!error && size >= KSONDE_STACK_BATCH_SIZE) {
+		error = control_read_map(tracer->parts.control, session_of(tracer),
+					 KSONDE_NEW_STACKS, KSONDE_MAP_READ, &tracer->new_stacks);
+		size = tracer->new_stacks.count * sizeof(*tracer->new_stacks.items);
+		if (!error && size)
+			error = name_batch(tracer, size);
+	}
+	return error;
+}
+
+/* Reads all that has been written so far. */
 static struct error *gather(struct tracer *tracer)
 {
-	return command(tracer, KSONDE_CMD_FLUSH) ?: drain_and_name(tracer->parts.drain);
+	struct error *error = command(tracer, KSONDE_CMD_FLUSH);
+
+	return error ?: drain_and_name(tracer->parts.drain) ?: name_new_stacks(tracer);
 }
 
 static struct error *read_map(void *context, uint32_t map, enum ksonde_map_action action,
@@ -137,8 +167,7 @@ static struct error *read_map(void *context, uint32_t map, enum ksonde_map_actio
 	struct error *error =
 		control_read_map(tracer->parts.control, session_of(tracer), map, action, rows);
 
-	return error || !rows->count || !takes_stacks(tracer->options.script) ? error :
-										gather(tracer);
+	return error || !rows->count ? error : name_new_stacks(tracer);
 }
 
 static void tell(void *tracer, const char *text)
@@ -312,15 +341,6 @@ static void tell_of_limits(struct tracer *tracer)
 		notice(tracer->parts.notices, "so far, %s", *line);
 }
 
-static void check_names(struct tracer *tracer)
-{
-	string_list lines = {};
-
-	tracer->has_checked_names = true;
-	namesakes_find(tracer->options.events, &lines);
-	tell_all(tracer, &lines);
-}
-
 static struct error *tick(struct tracer *tracer)
 {
 	struct error *error = take_round(tracer) ?: update_figures(tracer);
@@ -330,9 +350,6 @@ static struct error *tick(struct tracer *tracer)
 	resolver_tick(tracer->parts.drain->resolver);
 	tell_of_lost_outputs(tracer);
 	tell_of_limits(tracer);
-	if (!tracer->has_checked_names && !has_exited(tracer) && tracer->started &&
-	    tracer->flushed - tracer->started > NS_PER_SECOND)
-		check_names(tracer);
 	return NULL;
 }
 
@@ -459,7 +476,6 @@ struct error *tracer_detach(struct tracer *tracer, uint32_t *session)
 	error = error ?: command(tracer, KSONDE_CMD_DETACH);
 	if (error)
 		return error;
-	check_names(tracer);
 	*session = session_of(tracer);
 	tracer->parts.session->session = 0;
 	return NULL;

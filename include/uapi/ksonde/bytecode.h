@@ -23,6 +23,7 @@
  * RUN_PROGRAM	 Runs PROGRAM in the caller, at any time, and flushes its output.
  * READ_MAP	 Takes MAP, MAP_ACTION and, after the first call, the CURSOR of the last
  *		 reply. Replies DATA, whole rows in no order, and CURSOR unless done.
+ *		 With KSONDE_NEW_STACKS for MAP, it gives stacks in the same way.
  * GET_SCRIPT	 Replies DATA: a struct ksonde_script_status, then for each map a
  *		 __u64 count of the updates that found it full.
  * DETACH	 The running session no longer ends with its socket. Its script must
@@ -54,7 +55,7 @@
 #include <ksonde/records.h>
 
 #define KSONDE_SCRIPT_MAGIC 0x7263736b
-#define KSONDE_SCRIPT_VERSION 1
+#define KSONDE_SCRIPT_VERSION 2
 
 /* Limits of the format. Entries, steps, strings and bytes have ceilings as module parameters. */
 #define KSONDE_MAX_INSTRUCTIONS 262144
@@ -123,7 +124,6 @@ enum ksonde_part_type {
 	KSONDE_PART_HEX,
 	KSONDE_PART_STRING,
 	KSONDE_PART_SYMBOL, /* a kernel address */
-	KSONDE_PART_SOURCE, /* a source's number, shown as its name */
 	KSONDE_PART_STACK,
 	KSONDE_PART_INET, /* three words: AF_INET or AF_INET6, and the address's bytes */
 	KSONDE_PART_TYPES
@@ -235,10 +235,7 @@ enum ksonde_op {
 	/*
 	 * a = the number of a stack, of at most imm frames, or the session's MAX_FRAMES if 0.
 	 * Equal stacks of one address space and generation get one number. 0 is the empty
-	 * stack, and what KSONDE_FAULT_STACKS_FULL leaves. The first hit with a new stack
-	 * writes it to its CPU's file, as a struct ksonde_sample whose weight is the number,
-	 * never with a stack copy. Until that record is known to be in a buffer, each such
-	 * hit writes it again.
+	 * stack, and what KSONDE_FAULT_STACKS_FULL leaves. KSONDE_NEW_STACKS tells the frames.
 	 */
 	KSONDE_OP_KERNEL_STACK,
 	KSONDE_OP_USER_STACK,
@@ -263,7 +260,7 @@ enum ksonde_op {
 	KSONDE_OP_READ_BYTES, /* a[n] = c bytes, or as many as fit, padded with zeros */
 	/*
 	 * a[n] = a string of at most c bytes, and at most 8n. With m = 1, a string that goes
-	 * on beyond that is a KSONDE_FAULT_STRING_CUT.
+	 * on beyond that is a KSONDE_FAULT_STRING_CUT; with m = 0, only if c is more than 8n.
 	 */
 	KSONDE_OP_READ_STRING,
 	/* a[n] = the strings of a NULL-ended array, with c[m], apart from a[n], between them. */
@@ -355,7 +352,7 @@ enum ksonde_fault {
 struct ksonde_script_status {
 	__u64 faults[8]; /* by enum ksonde_fault */
 	__u32 fault_at[8]; /* an instruction that had it */
-	__u64 records; /* outputs and stacks that were written */
+	__u64 records; /* outputs that were written */
 	__u64 records_lost;
 	__u64 bytes; /* of maps and stacks */
 	__u32 exited;
