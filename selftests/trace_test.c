@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What scripts need the kernel for. The language itself is tested on the host. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "kselftest_harness.h"
@@ -54,6 +55,108 @@ TEST(whole_stacks_are_keys_without_frame_pointers)
 	EXPECT_CONTAINS(ran.out, ";" CALL "_[k] 50\n");
 }
 
+static unsigned int occurrences(const char *text, const char *part)
+{
+	unsigned int count = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		count++;
+	return count;
+}
+
+TEST(no_stack_is_lost_while_the_tool_is_held_up)
+{
+	struct ran ran = run_shell(
+		"exec ksonde trace --max-overhead 100 --buffer-size 16k -f folded %s -- trace_actor stacks $$",
+		scratch_file("script.bt", ENTER "{ @[ustack] = count(); }"));
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_STREQ("Attaching 1 probe...\n", ran.err);
+	EXPECT_EQ(4096, count_lines(ran.out));
+	EXPECT_EQ(4096, occurrences(ran.out, ";main;descend;turn_"));
+	EXPECT_EQ(4096, occurrences(ran.out, ";descend;actor_inner;syscall 1\n"));
+}
+
+TEST(a_short_stack_at_a_return_has_as_many_frames_as_were_asked_for)
+{
+	struct ran ran = trace("-f folded",
+			       "ur:$1:actor_inner /tid == pid/ { @a[ustack(1)] = count();"
+			       "@b[ustack(2)] = count(); @c[ustack(3)] = count(); }"
+			       "kr:" CALL " /tid == pid/ { @d[kstack(1)] = count();"
+			       "@e[kstack(2)] = count(); }",
+			       "$(command -v trace_actor) -- trace_actor calls 7");
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_EQ(ran.out, strstr(ran.out, "actor_inner 7\nactor_outer;actor_inner 7\n"
+					   "main;actor_outer;actor_inner 7\n" CALL "_[k] 7\n"))
+	TH_LOG("%s", ran.out);
+	EXPECT_EQ(1, occurrences(ran.out, "_[k];"));
+	EXPECT_CONTAINS(ran.out, "_[k];" CALL "_[k] 7\n");
+}
+
+/* On arm64, the caller of a function that has no frame of its own is only in a register. */
+TEST(a_short_kernel_stack_is_the_start_of_the_whole_one)
+{
+	struct ran ran =
+		trace("",
+		      "profile:hz:499 { printf(\"%s|%s#\", kstack(2, raw), kstack(raw)); @++;"
+		      "if (@ > 400) { exit(); } } END { clear(@); }",
+		      "-- dd if=/dev/zero of=/dev/null bs=64k");
+	unsigned int compared = 0, wrong = 0;
+
+	ASSERT_STATUS(0, ran);
+	for (char *hit; (hit = strtok_r(NULL, "#", &ran.out));) {
+		const char *start = strsep(&hit, "|");
+
+		if (!hit || count_lines(hit) < 4)
+			continue;
+		compared++;
+		wrong += count_lines(start) != 3 || strncmp(start, hit, strlen(start));
+	}
+	EXPECT_GT(compared, 0);
+	EXPECT_EQ(0, wrong);
+}
+
+/* Each of the two files has a function m_start of its own. */
+TEST(a_name_means_every_function_that_has_it)
+{
+	static const char script[] = "kprobe:m_start /comm == \"cat\"/ { @at[reg(\"ip\")] = 1; }";
+	struct ran ran = trace("", script, "-- cat /proc/self/maps /proc/self/mounts");
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_EQ(2, occurrences(ran.out, "@at["));
+	ran = trace("--detach", script, "");
+	ASSERT_STATUS(0, ran);
+	ran = run_shell("cat /proc/self/maps /proc/self/mounts; ksonde stop %s", ran.out);
+	EXPECT_EQ(2, occurrences(ran.out, "@at["));
+}
+
+TEST(a_failure_is_below_zero_in_the_kernel_and_in_a_library)
+{
+	struct ran ran = trace("",
+			       "kr:filename_lookup /retval < 0/ { @kernel = max(retval); }"
+			       "ur:libc:chdir /retval < 0/ { @user = max(retval); }",
+			       "-- sh -c 'cd /no/such/folder; true'");
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_STREQ("\n\n@kernel: -2\n@user: -1\n", ran.out);
+}
+
+TEST(a_result_and_an_argument_have_the_types_in_the_kernels_btf)
+{
+	struct ran ran;
+
+	if (access("/sys/kernel/btf/vmlinux", F_OK))
+		SKIP(return, "this kernel has no BTF");
+	scratch_file("opened.txt", "");
+	ran = trace("",
+		    "kr:do_filp_open /retval < -4095/"
+		    "{ @[str(retval->f_path.dentry->d_name.name), entry(arg0)] = count(); }",
+		    "-- cat opened.txt");
+	ASSERT_STATUS(0, ran);
+	EXPECT_CONTAINS(ran.out, "@[opened.txt, -100]: 1\n");
+}
+
 /* Each line tells how many had been written before it, and must come after as many. */
 TEST(lines_come_in_order_and_intervals_lose_no_count)
 {
@@ -105,7 +208,7 @@ TEST(a_limit_is_told_of_while_the_run_goes_on)
 	EXPECT_CONTAINS(ran.err, "ksonde: 1 hit ran out of steps");
 }
 
-TEST(a_function_that_the_module_does_not_find_gets_a_caret)
+TEST(a_function_that_the_kernel_lacks_gets_a_caret)
 {
 	struct ran ran = trace("", "kprobe:vfs_raed {}", "");
 

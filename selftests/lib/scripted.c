@@ -21,18 +21,56 @@ static void put(const char *name, const char *text)
 	free(scratch_file(name, text));
 }
 
+static void add_function(struct btf *btf, const char *name, int result, const int *parameters)
+{
+	int prototype = btf__add_func_proto(btf, result);
+
+	while (parameters && *parameters)
+		btf__add_func_param(btf, "parameter", *parameters++);
+	btf__add_func(btf, name, BTF_FUNC_STATIC, prototype);
+}
+
+static void write_btf(const char *name, const struct btf *btf)
+{
+	AUTO_FREE char *path = scratch_file(name, "");
+	FILE *file = fopen(path, "we");
+	uint32_t size;
+	const void *bytes = btf__raw_data(btf, &size);
+
+	fwrite(bytes, 1, size, file);
+	fclose(file);
+}
+
+static void write_functions(struct btf *btf, int integer, int natural, int wide, int task)
+{
+	int size = btf__add_int(btf, "unsigned long", 8, 0);
+	int pair = btf__add_struct(btf, "pair", 16);
+	struct btf *module;
+
+	add_function(btf, "gives_int", integer, (int[]){ integer, wide, natural, task, 0 });
+	add_function(btf, "gives_unsigned", natural, (int[]){ pair, integer, 0 });
+	add_function(btf, "gives_long", wide, NULL);
+	add_function(btf, "gives_size", size, NULL);
+	add_function(btf, "gives_bool", btf__add_int(btf, "_Bool", 1, BTF_INT_BOOL), NULL);
+	add_function(btf, "gives_task", task, NULL);
+	add_function(btf, "gives_pair", btf__add_ptr(btf, pair), NULL);
+	add_function(btf, "gives_nothing", 0, NULL);
+	add_function(btf, "twin", integer, NULL);
+	write_btf("btf/vmlinux", btf);
+	module = btf__new_empty_split(btf);
+	add_function(module, "twin", natural, NULL);
+	write_btf("btf/fs", module);
+	btf__free(module);
+}
+
 static void write_types(void)
 {
-	AUTO_FREE char *path = scratch_file("btf/vmlinux", "");
 	struct btf *btf = btf__new_empty();
 	int integer = btf__add_int(btf, "int", 4, BTF_INT_SIGNED);
 	int natural = btf__add_int(btf, "unsigned int", 4, 0);
 	int wide = btf__add_int(btf, "long", 8, BTF_INT_SIGNED);
 	int name = btf__add_array(btf, integer, btf__add_int(btf, "char", 1, BTF_INT_SIGNED), 16);
 	int either = btf__add_union(btf, NULL, 8), pointer;
-	const void *bytes;
-	uint32_t size;
-	FILE *file;
 
 	btf__add_field(btf, "counter", wide, 0, 0);
 	pointer = btf__add_ptr(btf, either + 2);
@@ -46,10 +84,7 @@ static void write_types(void)
 	btf__add_enum(btf, "state", 4);
 	btf__add_enum_value(btf, "STATE_ASLEEP", 7);
 	btf__add_typedef(btf, "atomic_t", wide);
-	bytes = btf__raw_data(btf, &size);
-	file = fopen(path, "we");
-	fwrite(bytes, 1, size, file);
-	fclose(file);
+	write_functions(btf, integer, natural, wide, pointer);
 	btf__free(btf);
 }
 
@@ -63,10 +98,21 @@ static void make_kernel(void)
 	write_types();
 	put("kallsyms", "ffffffff81000100 T vfs_read\n"
 			"ffffffff81000200 T vfs_write\n"
-			"ffffffff81000300 T _etext\n"
+			"ffffffff81000300 T gives_int\n"
+			"ffffffff81000310 T gives_unsigned\n"
+			"ffffffff81000320 T gives_long\n"
+			"ffffffff81000330 T gives_size\n"
+			"ffffffff81000340 T gives_bool\n"
+			"ffffffff81000350 T gives_task\n"
+			"ffffffff81000360 T gives_pair\n"
+			"ffffffff81000370 T gives_nothing\n"
+			"ffffffff81000380 T twin\n"
+			"ffffffff81000390 T twin\n"
+			"ffffffff81000400 T _etext\n"
 			"ffffffff82000000 D jiffies\n"
 			"ffffffffc0000000 t fs_open\t[fs]\n"
-			"ffffffffc0000100 t fs_close\t[fs]\n");
+			"ffffffffc0000100 t fs_close\t[fs]\n"
+			"ffffffffc0000200 t twin\t[fs]\n");
 	put("tracefs/events/demo/open/id", "1\n");
 	put("tracefs/events/demo/open/format",
 	    "name: open\nID: 1\n" COMMON_FIELDS "\tfield:int fd;\toffset:8;\tsize:8;\tsigned:0;\n"

@@ -2,7 +2,8 @@
 /*
  * Scripts compiled for a made-up kernel and run by the module's interpreter in this process.
  * That kernel has the functions vfs_read, vfs_write and fs:fs_open, the tracepoints demo:open and
- * demo:close, and the types struct task_struct, enum state and atomic_t.
+ * demo:close, and the types struct task_struct, enum state and atomic_t. Only its functions
+ * gives_* and twin have prototypes; there are two twins in the kernel proper, and one in fs.
  */
 #ifndef LIB_SCRIPTED_H
 #define LIB_SCRIPTED_H

@@ -243,7 +243,7 @@ TEST(printf_conversions)
 	EXPECT_ACTION("printf(\"%u %lu %hhd %d %x\\n\", -1, -1, 255, 1 << 40, -1);",
 		      "4294967295 18446744073709551615 -1 1099511627776 ffffffff\n");
 	EXPECT_HIT("kr:vfs_read { printf(\"%d %ld\\n\", retval, retval); }", "<vfs_read",
-		   HIT(.retval = 0xfffffffe), "-2 4294967294\n");
+		   HIT(.retval = 0xfffffffe), "-2 -2\n");
 }
 
 TEST(names_from_programs_stay_text)
@@ -490,6 +490,21 @@ TEST(each_limit_is_reported_with_its_option_and_the_run_goes_on)
 		"3 strings had to be cut, as in line 3; raise -D strlen from 8\n"
 		"3 divisions by zero gave 0, as in line 5; test the divisor first\n",
 		scripted_losses(&scripted));
+}
+
+TEST(a_string_is_cut_by_the_limit_but_not_by_the_length_asked_for)
+{
+	static const char text[] = "more than eight bytes";
+	struct scripted scripted = { .options.limits.of[LIMIT_STRLEN] = 8 };
+
+	scripted_begin(&scripted, "k:vfs_read { print(str(arg0, arg1)); }");
+	for (int length = 4; length <= 12; length += 4)
+		scripted_hit(&scripted, "vfs_read",
+			     HIT(.arguments = { (uintptr_t)text, length },
+				 .readable = { RANGE(text) }));
+	EXPECT_STREQ("more\nmore tha\nmore tha\n", scripted_end(&scripted));
+	EXPECT_STREQ("1 string had to be cut, as in line 1; raise -D strlen from 8\n",
+		     scripted_losses(&scripted));
 }
 
 TEST(a_filter_gives_a_verdict)

@@ -92,6 +92,54 @@ TEST(names_and_types)
 		{ "fn f($a: int64) {} BEGIN { `f(); }", "takes 1 argument, not 0" });
 }
 
+#define NAME16 "\"systemd-journald\""
+
+TEST(a_string_that_is_too_long_to_match)
+{
+	static const char name[] =
+		"a task's name has at most 15 bytes, so it never matches one of 16";
+	static const char *const parameters[] = { "systemd-journald" };
+
+	EXPECT_MISTAKES(
+		PLAIN, { "k:vfs_read /`comm == " NAME16 "/ {}", name },
+		{ "k:vfs_read /`" NAME16 " != comm/ {}", "use only the first 15" },
+		{ "k:vfs_read /`strncmp(comm, " NAME16 ", 16)/ {}", name },
+		{ "k:vfs_read /`strcontains(comm, " NAME16 ")/ {}", name },
+		{ "k:vfs_read /`(pid, comm) == (1, " NAME16 ")/ {}", name },
+		{ "k:vfs_read /`curtask->parent->comm == " NAME16 "/ {}", name },
+		{ "t:demo:open /`args->comm == " NAME16 "/ {}", name },
+		{ "k:vfs_read /`@n[tid] == " NAME16 "/ {} k:vfs_write { @n[tid] = comm; }", name },
+		{ "BEGIN { @want = " NAME16 "; } k:vfs_read /`comm == @want/ {}", name },
+		{ "fn is($s: string): int8 { return `comm == $s; } BEGIN { is(" NAME16 "); }",
+		  name },
+		{ "k:vfs_read /`str(arg0, 3) == \"four\"/ {}", "this string has at most 3 bytes" },
+		{ "k:vfs_read /`substr(comm, 0, 3) == \"four\"/ {}", "use only the first 3" },
+		{ "config = { strlen = 8 } k:vfs_read /`str(arg0) == " NAME16 "/ {}",
+		  "raise -D strlen" },
+		{ "config = { strlen = 8 } t:demo:open /`args->path == " NAME16 "/ {}",
+		  "raise -D strlen" });
+	EXPECT_MISTAKES(((struct scripted){
+				.options = { .parameters = parameters, .parameter_count = 1 } }),
+			{ "k:vfs_read /`comm == str($1)/ {}", name });
+	EXPECT_MISTAKES((struct scripted){ .filter_event = "kprobe:vfs_read" },
+			{ "`comm == " NAME16, name });
+}
+
+TEST(a_string_that_can_match_or_that_the_script_chose_is_no_mistake)
+{
+	static const char *const texts[] = {
+		"k:vfs_read /comm == \"systemd-journal\" || comm < " NAME16 "/ {}",
+		"k:vfs_read /!strncmp(comm, " NAME16 ", 15) || strcontains(" NAME16 ", comm)/ {}",
+		"k:vfs_read /func == " NAME16 " || str($1) == " NAME16 "/ {}",
+		"k:vfs_read { $s = pid ? \"sh\" : " NAME16 "; print(comm == $s); }",
+		"k:vfs_read { $s = comm; $s = $s == " NAME16 " ? \"a\" : " NAME16 "; }",
+		"k:vfs_read { $s = comm; $s = str(arg0); print($s == " NAME16 "); }",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		EXPECT_STREQ("", scripted_compile(&(struct scripted){}, texts[i]) ?: "");
+}
+
 TEST(what_is_lacking_is_named_as_such)
 {
 	EXPECT_MISTAKES(PLAIN, { "`usdt:/bin/sh:x {}", "ksonde lacks usdt probes" },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * trace_actor calls COUNT     two threads, each on a CPU, call getpriority() COUNT times
+ * trace_actor stacks PID      calls it from 4,096 distinct stacks, while PID is stopped
  * trace_actor everything LOOP does one of each thing that bpftrace's tools watch for
  */
 #include <arpa/inet.h>
@@ -20,6 +21,7 @@
 
 #define PORT 4567
 #define BLOCK_SIZE 65536
+#define FORKS_IN_A_PATH 12
 
 static long count;
 
@@ -46,6 +48,28 @@ __attribute__((noipa)) void *actor_outer(void *cpu)
 	for (long i = 0; i < count; i++)
 		actor_inner(i);
 	return NULL;
+}
+
+static void descend(int levels);
+
+__attribute__((noipa)) void turn_left(int levels)
+{
+	descend(levels);
+}
+
+__attribute__((noipa)) void turn_right(int levels)
+{
+	descend(levels);
+}
+
+__attribute__((noipa)) static void descend(int levels)
+{
+	if (!levels) {
+		actor_inner(0);
+		return;
+	}
+	turn_left(levels - 1);
+	turn_right(levels - 1);
 }
 
 static void use_files(const char *device)
@@ -111,6 +135,11 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	count = strtol(argv[2], NULL, 10);
+	if (!strcmp(argv[1], "stacks")) {
+		check(!kill((pid_t)count, SIGSTOP), "kill");
+		descend(FORKS_IN_A_PATH);
+		return kill((pid_t)count, SIGCONT);
+	}
 	pthread_create(&other, NULL, actor_outer, (void *)1);
 	actor_outer(NULL);
 	return pthread_join(other, NULL);

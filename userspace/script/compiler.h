@@ -10,7 +10,7 @@
 #ifndef SCRIPT_COMPILER_H
 #define SCRIPT_COMPILER_H
 
-#include "script/kernel_types.h"
+#include "script/prototypes.h"
 #include "script/script.h"
 #include "script/tree.h"
 
@@ -25,6 +25,12 @@ enum site_kind {
 	SITE_RETURN,
 };
 
+/* What holds for some of the functions that an action probes. */
+struct call_values {
+	bool may_be_negative[CALL_VALUES];
+	bool has_result;
+};
+
 /* Where a program runs. */
 struct site {
 	enum site_kind kind;
@@ -35,6 +41,9 @@ struct site {
 	bool is_shared;
 	uint32_t name_skip;
 	uint32_t longest_function;
+	/* Of a function's entry or return. The prototype has only what the action uses. */
+	struct prototype prototype;
+	const struct call_values *in_action;
 };
 
 struct variable {

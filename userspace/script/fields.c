@@ -53,8 +53,11 @@ static void add_fields(struct compiler *compiler, struct type *record,
 		if (!is_dynamic)
 			member.type = type_of_field(compiler, field);
 		else if (field->flags & TEP_FIELD_IS_STRING && !strstr(field->type, "__rel_loc"))
-			member.type = type_string(compiler->arena, limit_of(compiler, LIMIT_STRLEN),
-						  false);
+			member.type = type_of_named_string(
+				compiler->arena,
+				type_string_within(compiler->arena,
+						   limit_of(compiler, LIMIT_STRLEN), BOUND_STRLEN),
+				member.name);
 		arena_push(compiler->arena, &record->members, member);
 	}
 }

@@ -33,9 +33,12 @@ bool kernel_types_available(const struct kernel_types *types)
 static void add_file(struct kernel_types *types, const char *name, struct btf *base)
 {
 	struct btf *btf = btf__parse_split(path_of(types, name), base);
+	struct arena *arena = types->source->arena;
 
-	if (btf)
-		*vector_add(&types->files) = btf;
+	if (!btf)
+		return;
+	*vector_add(&types->files) = btf;
+	name_table_set(arena, &types->modules, arena_copy(arena, name, strlen(name)), btf);
 }
 
 /* File 0 is the kernel's own. The modules' are read only when that did not have the answer. */
@@ -56,7 +59,13 @@ static struct btf *file_at(struct kernel_types *types, size_t index)
 	return index < types->files.count ? types->files.items[index] : NULL;
 }
 
-static uint32_t first_id(const struct btf *btf)
+const struct btf *kernel_types_file(struct kernel_types *types, const char *module)
+{
+	file_at(types, *module ? 1 : 0);
+	return name_table_get(&types->modules, *module ? module : "vmlinux");
+}
+
+uint32_t kernel_types_first_id(const struct btf *btf)
 {
 	return btf__base_btf(btf) ? btf__type_cnt(btf__base_btf(btf)) : 1;
 }
@@ -142,8 +151,6 @@ void kernel_types_define(struct kernel_types *types, const char *name, const str
 	name_table_set(types->source->arena, &types->named, name, (void *)type);
 }
 
-static const struct type *convert(struct kernel_types *types, const struct btf *btf, uint32_t id);
-
 static const struct type *array_of(struct arena *arena, const struct type *element, uint32_t count)
 {
 	return arena_new(arena,
@@ -158,11 +165,11 @@ static const struct type *convert_anew(struct kernel_types *types, const struct 
 	struct arena *arena = types->source->arena;
 
 	if (btf_is_mod(type) || btf_is_typedef(type))
-		return convert(types, btf, type->type);
+		return kernel_types_convert(types, btf, type->type);
 	if (btf_is_ptr(type))
-		return type_pointer(arena, convert(types, btf, type->type));
+		return type_pointer(arena, kernel_types_convert(types, btf, type->type));
 	if (btf_is_array(type))
-		return array_of(arena, convert(types, btf, btf_array(type)->type),
+		return array_of(arena, kernel_types_convert(types, btf, btf_array(type)->type),
 				btf_array(type)->nelems);
 	if (btf_is_fwd(type))
 		return by_name(types, arena_printf(arena, "%s %s",
@@ -189,7 +196,8 @@ static const struct type *convert_anew(struct kernel_types *types, const struct 
 	return type_integer(type->size, btf_int_encoding(type) & BTF_INT_SIGNED);
 }
 
-static const struct type *convert(struct kernel_types *types, const struct btf *btf, uint32_t id)
+const struct type *kernel_types_convert(struct kernel_types *types, const struct btf *btf,
+					uint32_t id)
 {
 	uintptr_t type = idmap_get(&types->converted, (uintptr_t)btf, id);
 
@@ -207,12 +215,13 @@ static const struct type *find_in_kernel(struct kernel_types *types, const char 
 	const struct btf *btf;
 
 	for (size_t i = 0; (btf = file_at(types, i)); i++) {
-		for (uint32_t id = first_id(btf), end = btf__type_cnt(btf); id < end; id++) {
+		for (uint32_t id = kernel_types_first_id(btf), end = btf__type_cnt(btf); id < end;
+		     id++) {
 			const struct btf_type *type = btf__type_by_id(btf, id);
 
 			if (btf_kind(type) == kind &&
 			    !strcmp(btf__name_by_offset(btf, type->name_off), name))
-				return convert(types, btf, id);
+				return kernel_types_convert(types, btf, id);
 		}
 	}
 	return NULL;
@@ -230,8 +239,8 @@ static void read_members(struct kernel_types *types, struct type *type)
 		/* A struct is printed with these names, long after the BTF has been freed. */
 		name = *name ? arena_copy(types->source->arena, name, strlen(name)) : NULL;
 		arena_push(types->source->arena, &type->members,
-			   { name, convert(types, type->btf, member->type), bit / 8, bit % 8,
-			     btf_member_bitfield_size(record, i) });
+			   { name, kernel_types_convert(types, type->btf, member->type), bit / 8,
+			     bit % 8, btf_member_bitfield_size(record, i) });
 	}
 	type->is_complete = true;
 }
@@ -335,7 +344,7 @@ static void read_enumerators(struct kernel_types *types, const struct btf *btf)
 {
 	struct arena *arena = types->source->arena;
 
-	for (uint32_t id = first_id(btf), end = btf__type_cnt(btf); id < end; id++) {
+	for (uint32_t id = kernel_types_first_id(btf), end = btf__type_cnt(btf); id < end; id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
 		for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {

@@ -23,6 +23,8 @@ struct kernel_types {
 	struct name_table enumerators;
 	struct idmap converted;
 	VECTOR(struct btf *) files;
+	struct name_table modules; /* to their files */
+	struct name_table functions; /* for each place, the table of its prototypes */
 	size_t files_enumerated;
 	bool has_modules;
 };
@@ -44,6 +46,12 @@ uint32_t kernel_types_alignment(const struct type *type);
 /* Also looks into anonymous members. Fails at @span, and suggests a name. */
 struct member kernel_types_member(struct kernel_types *types, const struct type *type,
 				  const char *name, struct span span);
+
+/* The BTF of a module, or of the kernel proper for "", and the first type in it. NULL if none. */
+const struct btf *kernel_types_file(struct kernel_types *types, const char *module);
+uint32_t kernel_types_first_id(const struct btf *btf);
+const struct type *kernel_types_convert(struct kernel_types *types, const struct btf *btf,
+					uint32_t id);
 
 void kernel_types_define(struct kernel_types *types, const char *name, const struct type *type);
 void kernel_types_define_constant(struct kernel_types *types, const char *name, int64_t value);

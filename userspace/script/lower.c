@@ -25,6 +25,15 @@ static void note_mistake(struct compiler *compiler)
 		arena_copy(compiler->arena, source->reason, strlen(source->reason));
 }
 
+void lower_doubt(struct compiler *compiler, const char *reason)
+{
+	if (compiler->mistake.rank > 1)
+		return;
+	compiler->mistake.rank = 2;
+	compiler->mistake.span = compiler->span;
+	compiler->mistake.reason = reason;
+}
+
 /* After a mistake, gives a term that stands for any statement or condition. */
 static struct term *attempt(struct compiler *compiler, lowering *how, const struct node *node)
 {

@@ -17,12 +17,14 @@ struct builtin {
 #define ANY_NUMBER UINT8_MAX
 
 extern const struct builtin string_builtins[], memory_builtins[], byte_builtins[], map_builtins[],
-	name_builtins[], output_builtins[];
+	name_builtins[], output_builtins[], register_builtins[];
 
 /* lower.c */
 /* Lets *@type hold a value of type @seen too, or fails with a message about @what. */
 void lower_settle(struct compiler *compiler, const struct type **type, const struct type *seen,
 		  const char *what);
+/* A mistake that a later pass, with wider types, may clear. So the statement goes on. */
+void lower_doubt(struct compiler *compiler, const char *reason);
 struct term *lower_variable(struct compiler *compiler, const struct node *node);
 struct term *lower_store(struct compiler *compiler, const struct node *variable,
 			 struct term *value);
@@ -60,6 +62,9 @@ uint32_t lower_stride(struct compiler *compiler, const struct type *pointer);
 /* lower_strings.c */
 struct term *lower_string_operator(struct compiler *compiler, const char *sign, struct term *left,
 				   struct term *right);
+/* A mistake if no strings of these types can be equal in their first @most bytes. */
+void lower_check_match(struct compiler *compiler, const struct type *one, const struct type *other,
+		       uint64_t most);
 /* The strings of an array, as one. */
 struct term *lower_joined(struct compiler *compiler, const struct node *call, uint32_t size);
 
@@ -80,6 +85,18 @@ struct term *lower_call(struct compiler *compiler, const struct node *call);
 bool lower_is_builtin(const char *name);
 /* Fails in a filter, and in a detached script if @needs_tool. */
 void lower_allow(struct compiler *compiler, const char *name, bool needs_tool);
+/* The unit's site. Fails with @where as the remedy, unless its kind has a bit in @kinds. */
+struct site *lower_site(struct compiler *compiler, const char *name, unsigned int kinds,
+			const char *where);
+
+/* lower_registers.c */
+/* NULL unless the name is like arg0 or sarg0. */
+struct term *lower_argument(struct compiler *compiler, const struct node *node);
+/* A cast says what a result of unknown type is, so it gets the register as it stands. */
+struct term *lower_cast_operand(struct compiler *compiler, const struct node *node);
+/* NULL unless @node compares an argument or result in a way that depends on its unknown sign. */
+struct term *lower_call_value_comparison(struct compiler *compiler, const struct node *node,
+					 struct term *left, struct term *right);
 
 /* lower_output.c */
 struct term *lower_output(struct compiler *compiler, struct script_output output,

@@ -174,6 +174,8 @@ struct term *lower_operator(struct compiler *compiler, const char *sign, struct 
 
 	if (type_is_number(left->type) && type_is_number(right->type))
 		return number_operator(compiler, sign, left, right);
+	if (type && compares)
+		lower_check_match(compiler, left->type, right->type, UINT64_MAX);
 	if (type && has_string &&
 	    (compares || !strcmp(sign, "+") || !strcmp(sign, "<") || !strcmp(sign, ">") ||
 	     sign[1] == '='))
@@ -193,7 +195,7 @@ static struct term *lower_binary(struct compiler *compiler, const struct node *n
 {
 	const struct node *second = child(node, 1);
 	const char *sign = node->text;
-	struct term *left;
+	struct term *left, *right;
 
 	if (!strcmp(sign, "&&") || !strcmp(sign, "||")) {
 		left = lower_condition(compiler, child(node, 0));
@@ -203,7 +205,9 @@ static struct term *lower_binary(struct compiler *compiler, const struct node *n
 	if (strchr("/%", *sign) && second->kind == NODE_NUMBER && !second->number)
 		fail(compiler, "this divides by zero");
 	left = lower_value(compiler, child(node, 0));
-	return lower_operator(compiler, sign, left, lower_value(compiler, second));
+	right = lower_value(compiler, second);
+	return lower_call_value_comparison(compiler, node, left, right) ?:
+		       lower_operator(compiler, sign, left, right);
 }
 
 static struct term *lower_step(struct compiler *compiler, const struct node *node)
@@ -273,7 +277,7 @@ static struct term *lower_cast(struct compiler *compiler, const struct node *nod
 	if (!type_is_number(node->type))
 		fail(compiler, "a cast makes an integer or a pointer%s",
 		     node->type->kind == TYPE_STRUCT ? "; add a *" : "");
-	return term_cast(compiler, lower_number(compiler, child(node, 0)), node->type);
+	return term_cast(compiler, lower_cast_operand(compiler, child(node, 0)), node->type);
 }
 
 static struct term *lower_literal(struct compiler *compiler, uint64_t number)

@@ -118,8 +118,12 @@ struct term *lower_read_bytes(struct compiler *compiler, const struct term *plac
 static struct term *read_characters(struct compiler *compiler, const struct term *place)
 {
 	uint32_t most = limit_of(compiler, LIMIT_STRLEN), size = place->type->size;
-	const struct type *type = type_string(compiler->arena, MIN(size ?: most, most), false);
+	const struct type *type =
+		type_string_within(compiler->arena, MIN(size ?: most, most),
+				   size && size <= most ? BOUND_SIZE : BOUND_STRLEN);
 
+	if (size == LONGEST_TASK_NAME + 1 && place->member)
+		type = type_of_named_string(compiler->arena, type, place->member->name);
 	if (!address_in(place))
 		return term_op(compiler, type, FIELD_STRING, NULL, NULL, .n = type_words(type),
 			       .m = size ?: most, .imm = place->imm);
@@ -223,6 +227,8 @@ struct term *lower_member(struct compiler *compiler, const struct node *node)
 		return member_of_tuple(compiler, whole, node);
 	if (whole->type->kind == TYPE_POINTER)
 		whole = lower_dereference(compiler, whole);
+	else if (whole->type->kind == TYPE_INTEGER && whole->type->target)
+		whole = lower_place(compiler, whole, whole->type->target);
 	if (whole->type->kind != TYPE_STRUCT)
 		fail_at(compiler, child(node, 0)->span, "this is %s, which has no members%s",
 			type_describe(compiler->arena, whole->type),

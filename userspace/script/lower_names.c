@@ -8,22 +8,6 @@
 #include "base/text.h"
 #include "script/lower.h"
 
-#ifdef __aarch64__
-#define REGISTER_ARGUMENTS 8
-#define STACK_POINTER 31
-#define FIRST_STACK_ARGUMENT 0
-/* By DWARF number. */
-static const char register_names[] =
-	" x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp ";
-#else
-#define REGISTER_ARGUMENTS 6
-#define STACK_POINTER 7
-#define FIRST_STACK_ARGUMENT 8
-static const char register_names[] = " ax dx cx bx si di bp sp r8 r9 r10 r11 r12 r13 r14 r15 ";
-#endif
-
-#define MAX_STACK_ARGUMENT 64
-
 static const struct fact {
 	const char *name;
 	enum ksonde_op op;
@@ -62,8 +46,8 @@ void lower_allow(struct compiler *compiler, const char *name, bool needs_tool)
 		     name);
 }
 
-static struct site *site_for(struct compiler *compiler, const char *name, unsigned int kinds,
-			     const char *where)
+struct site *lower_site(struct compiler *compiler, const char *name, unsigned int kinds,
+			const char *where)
 {
 	struct site *site = &compiler->unit->site;
 
@@ -73,47 +57,6 @@ static struct site *site_for(struct compiler *compiler, const char *name, unsign
 		fail(compiler, "%s%s has no %s; %s", site->probe_prefix, site->function, name,
 		     where);
 	return site;
-}
-
-/* N for PREFIXN, else -1. */
-static int number_after(const char *name, const char *prefix)
-{
-	size_t length = strlen(prefix), digits;
-
-	if (strncmp(name, prefix, length))
-		return -1;
-	digits = strspn(name + length, "0123456789");
-	return digits && digits < 4 && !name[length + digits] ?
-		       (int)strtol(name + length, NULL, 10) :
-		       -1;
-}
-
-static void check_argument(struct compiler *compiler, int number)
-{
-	if (number >= REGISTER_ARGUMENTS)
-		fail(compiler, "only arg0 to arg%d are in registers; this one is sarg%d",
-		     REGISTER_ARGUMENTS - 1, number - REGISTER_ARGUMENTS);
-}
-
-static struct term *lower_argument(struct compiler *compiler, const char *name, int number)
-{
-	enum site_kind kind = compiler->unit->site.kind;
-
-	site_for(compiler, name, 1 << SITE_ENTRY,
-		 kind == SITE_RETURN ?
-			 arena_printf(&compiler->terms, "entry(arg%d) is what it was on entry",
-				      number) :
-		 kind == SITE_TRACEPOINT ? "its fields are args->NAME" :
-					   "a kprobe or uprobe has");
-	if (*name == 'a') {
-		check_argument(compiler, number);
-		return term_op(compiler, &type_register, ARGUMENT, NULL, NULL, .imm = number);
-	}
-	if (number > MAX_STACK_ARGUMENT)
-		fail(compiler, "the last of these is sarg%d", MAX_STACK_ARGUMENT);
-	return term_op(compiler, &type_register, READ,
-		       term_op(compiler, type_uint64(), REGISTER, NULL, NULL, .imm = STACK_POINTER),
-		       NULL, .n = WORD_SIZE, .imm = FIRST_STACK_ARGUMENT + WORD_SIZE * number);
 }
 
 /* Names of functions come from the files that are traced. */
@@ -145,13 +88,13 @@ static struct term *function_name(struct compiler *compiler, const struct site *
 static struct term *name_func(struct compiler *compiler, const struct node *node)
 {
 	return function_name(compiler,
-			     site_for(compiler, node->text, 1 << SITE_ENTRY | 1 << SITE_RETURN,
-				      "use probe, or ksym(reg(\"ip\"))"));
+			     lower_site(compiler, node->text, 1 << SITE_ENTRY | 1 << SITE_RETURN,
+					"use probe, or ksym(reg(\"ip\"))"));
 }
 
 static struct term *name_probe(struct compiler *compiler, const struct node *node)
 {
-	const struct site *site = site_for(compiler, node->text, ~0U, "");
+	const struct site *site = lower_site(compiler, node->text, ~0U, "");
 	struct term *prefix = untrusted(compiler, site->probe_prefix), *name;
 
 	if (!site->is_shared)
@@ -165,7 +108,8 @@ static struct term *name_probe(struct compiler *compiler, const struct node *nod
 
 static struct term *name_comm(struct compiler *compiler, const struct node *node)
 {
-	static const struct type comm = { TYPE_STRING, 16 };
+	static const struct type comm = { TYPE_STRING, 16, .bound = BOUND_TASK_NAME,
+					  .longest = LONGEST_TASK_NAME };
 
 	return term_op(compiler, &comm, COMM, NULL, NULL);
 }
@@ -185,18 +129,10 @@ static struct term *name_cpid(struct compiler *compiler, const struct node *node
 	return term_int(compiler, compiler->options->child_pid);
 }
 
-static struct term *name_retval(struct compiler *compiler, const struct node *node)
-{
-	site_for(compiler, node->text, 1 << SITE_RETURN, "a kretprobe or uretprobe has");
-	if (*node->text == 'l')
-		return term_op(compiler, type_uint64(), LATENCY, NULL, NULL);
-	return term_op(compiler, &type_signed_register, RETVAL, NULL, NULL);
-}
-
 static struct term *name_args(struct compiler *compiler, const struct node *node)
 {
-	struct site *site = site_for(compiler, node->text, 1 << SITE_TRACEPOINT,
-				     "a tracepoint has, and a function has arg0, arg1...");
+	struct site *site = lower_site(compiler, node->text, 1 << SITE_TRACEPOINT,
+				       "a tracepoint has, and a function has arg0, arg1...");
 
 	return lower_place(compiler, NULL, fields_of_tracepoint(compiler, site));
 }
@@ -232,35 +168,6 @@ static struct term *name_stack(struct compiler *compiler, const struct node *nod
 				(struct instruction){ in_kernel ? KSONDE_OP_KERNEL_STACK :
 								  KSONDE_OP_USER_STACK,
 						      .imm = frames });
-}
-
-static struct term *call_entry(struct compiler *compiler, const struct node *call)
-{
-	const struct node *argument = child(call, 0);
-	int number = argument->kind == NODE_NAME ? number_after(argument->text, "arg") : -1;
-
-	site_for(compiler, "entry()", 1 << SITE_RETURN, "a kretprobe or uretprobe has");
-	if (number < 0)
-		fail_at(compiler, argument->span,
-			"entry() takes arg0, arg1...; keep anything else in a map, by tid");
-	check_argument(compiler, number);
-	return term_op(compiler, &type_register, ENTRY_ARGUMENT, NULL, NULL, .imm = number);
-}
-
-static struct term *call_reg(struct compiler *compiler, const struct node *call)
-{
-	const char *name = lower_constant_text(compiler, child(call, 0));
-	const char *found = strstr(register_names, arena_printf(&compiler->terms, " %s ", name));
-	int number = 0;
-
-	if (!strcmp(name, "ip") || !strcmp(name, "pc"))
-		number = KSONDE_REGISTER_PC;
-	else if (!found || strchr(name, ' '))
-		fail_at(compiler, child(call, 0)->span, "there is no such register; use%sor ip",
-			register_names);
-	for (const char *at = register_names; found && at < found; at++)
-		number += *at == ' ';
-	return term_op(compiler, &type_register, REGISTER, NULL, NULL, .imm = number);
 }
 
 /* The tool's table of the kernel's symbols has functions only. */
@@ -319,21 +226,18 @@ const struct builtin name_builtins[] = {
 	{ "probe", 0, 0, name_probe, "probe" },
 	{ "curtask", 0, 0, name_curtask, "curtask" },
 	{ "cpid", 0, 0, name_cpid, "cpid" },
-	{ "retval", 0, 0, name_retval, "retval" },
-	{ "latency", 0, 0, name_retval, "latency" },
 	{ "args", 0, 0, name_args, "args->NAME" },
 	{ "kstack", 0, 2, name_stack, "kstack, kstack(5) or kstack(perf)" },
 	{ "ustack", 0, 2, name_stack, "ustack, ustack(5) or ustack(perf)" },
-	{ "entry", 1, 1, call_entry, "entry(arg0)" },
-	{ "reg", 1, 1, call_reg, "reg(\"sp\")" },
 	{ "kaddr", 1, 1, call_kaddr, "kaddr(\"jiffies\")" },
 	{ "cgroupid", 1, 1, call_cgroupid, "cgroupid(\"/sys/fs/cgroup/system.slice\")" },
 	{}
 };
 
-static const struct builtin *const all_builtins[] = { name_builtins,   map_builtins,
-						      output_builtins, string_builtins,
-						      memory_builtins, byte_builtins };
+static const struct builtin *const all_builtins[] = { name_builtins,	map_builtins,
+						      output_builtins,	string_builtins,
+						      memory_builtins,	byte_builtins,
+						      register_builtins };
 
 static const struct builtin *find_in(const struct builtin *builtin, const char *name)
 {
@@ -399,17 +303,15 @@ static struct term *lower_fact(struct compiler *compiler, const struct node *nod
 
 struct term *lower_name(struct compiler *compiler, const struct node *node)
 {
-	const struct builtin *builtin = find_in(name_builtins, node->text);
-	int number = number_after(node->text + (*node->text == 's'), "arg");
-	struct term *fact = lower_fact(compiler, node);
+	const struct builtin *builtin = find_in(name_builtins, node->text) ?:
+						find_in(register_builtins, node->text);
+	struct term *fact = lower_fact(compiler, node) ?: lower_argument(compiler, node);
 	int64_t value;
 
 	if (fact)
 		return fact;
 	if (builtin && !builtin->least)
 		return builtin->lower(compiler, node);
-	if (number >= 0)
-		return lower_argument(compiler, node->text, number);
 	if (find_builtin(node->text) ||
 	    !kernel_types_constant(&compiler->types, node->text, &value))
 		refuse_name(compiler, node);

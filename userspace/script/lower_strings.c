@@ -5,7 +5,7 @@
 
 static const struct type *longest_string(struct compiler *compiler)
 {
-	return type_string(compiler->arena, limit_of(compiler, LIMIT_STRLEN), false);
+	return type_string_within(compiler->arena, limit_of(compiler, LIMIT_STRLEN), BOUND_STRLEN);
 }
 
 static const char *text_of(const struct term *constant)
@@ -36,6 +36,36 @@ static struct term *concatenate(struct compiler *compiler, struct term *left, st
 			left, right);
 }
 
+static void check_fit(struct compiler *compiler, const struct type *string,
+		      const struct type *literal, uint64_t most)
+{
+	uint32_t length = MIN(literal->shortest, most);
+	const char *remedy;
+
+	if (!string->bound || length <= string->longest)
+		return;
+	if (string->bound == BOUND_STRLEN && !compiler->is_filter)
+		remedy = "raise -D strlen";
+	else
+		remedy = arena_printf(compiler->arena, "use only the first %u", string->longest);
+	lower_doubt(compiler,
+		    arena_printf(compiler->arena,
+				 "%s has at most %u bytes, so it never matches one of %u; %s",
+				 string->bound == BOUND_TASK_NAME ? "a task's name" : "this string",
+				 string->longest, length, remedy));
+}
+
+void lower_check_match(struct compiler *compiler, const struct type *one, const struct type *other,
+		       uint64_t most)
+{
+	if (one->kind == TYPE_TUPLE && other->kind == TYPE_TUPLE)
+		for (size_t i = 0; i < one->members.count; i++)
+			lower_check_match(compiler, one->members.items[i].type,
+					  other->members.items[i].type, most);
+	check_fit(compiler, one, other, most);
+	check_fit(compiler, other, one, most);
+}
+
 static bool ends_in_first_word(const struct term *term)
 {
 	return term->type->size < WORD_SIZE;
@@ -59,10 +89,17 @@ static struct term *slice(struct compiler *compiler, struct term *string, struct
 			  struct term *length)
 {
 	struct term *range = term_tuple_add(compiler, term_tuple(compiler), NULL, start);
-	const struct type *type = string->type;
+	struct type *type = arena_alloc(compiler->arena, sizeof(*type));
 
-	if (term_is_constant(length) && *length->words < type->size)
-		type = type_string(compiler->arena, *length->words, type->is_literal);
+	*type = *string->type;
+	type->shortest = 0;
+	if (term_is_constant(length) && *length->words < type->size) {
+		type->size = *length->words;
+		if (type->bound && type->size < type->longest) {
+			type->bound = BOUND_SIZE;
+			type->longest = type->size;
+		}
+	}
 	return term_op(compiler, type, STRING_SLICE, string,
 		       term_tuple_add(compiler, range, NULL, length), .n = type_words(type),
 		       .m = type_words(string->type));
@@ -98,7 +135,7 @@ static struct term *call_str(struct compiler *compiler, const struct node *call)
 		lower_refuse(compiler, source, "an address");
 
 	if (length && term_is_constant(length) && *length->words <= type->size) {
-		type = type_string(compiler->arena, *length->words, false);
+		type = type_string_within(compiler->arena, *length->words, BOUND_SIZE);
 		return term_op(compiler, type, READ_STRING, source, length, .n = type_words(type));
 	}
 	return term_op(compiler, type, READ_STRING, source,
@@ -112,9 +149,11 @@ static struct term *call_strncmp(struct compiler *compiler, const struct node *c
 	struct term *right = lower_string(compiler, child(call, 1));
 	struct term *count = lower_number(compiler, child(call, 2)), *first;
 
-	if (term_is_constant(count))
+	if (term_is_constant(count)) {
+		lower_check_match(compiler, left->type, right->type, *count->words);
 		return on_two(compiler, KSONDE_OP_STRING_COMPARE, left, right,
 			      MIN(*count->words, INT32_MAX));
+	}
 	first = term_hold(compiler, &count);
 	return term_then(compiler, first,
 			 on_two(compiler, KSONDE_OP_STRING_COMPARE,
@@ -125,9 +164,10 @@ static struct term *call_strncmp(struct compiler *compiler, const struct node *c
 static struct term *call_strstr(struct compiler *compiler, const struct node *call)
 {
 	struct term *whole = lower_string(compiler, child(call, 0));
+	struct term *part = lower_string(compiler, child(call, 1));
 
-	return on_two(compiler, KSONDE_OP_STRING_FIND, whole,
-		      lower_string(compiler, child(call, 1)), 0);
+	check_fit(compiler, whole->type, part->type, UINT64_MAX);
+	return on_two(compiler, KSONDE_OP_STRING_FIND, whole, part, 0);
 }
 
 static struct term *call_strcontains(struct compiler *compiler, const struct node *call)
@@ -164,7 +204,7 @@ static struct term *call_strcat(struct compiler *compiler, const struct node *ca
 
 struct term *lower_joined(struct compiler *compiler, const struct node *call, uint32_t size)
 {
-	const struct type *type = type_string(compiler->arena, size, false);
+	const struct type *type = type_string_within(compiler->arena, size, BOUND_STRLEN);
 	struct term *array = lower_number(compiler, child(call, 0));
 	struct term *separator = term_string(
 		compiler,

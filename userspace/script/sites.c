@@ -14,6 +14,9 @@ struct sorting {
 	const struct probe_block *action;
 	bool uses_fields;
 	bool uses_names;
+	bool uses_members;
+	uint32_t used_values; /* a bit for each value of a call */
+	struct call_values *values;
 	struct name_table units;
 };
 
@@ -32,10 +35,80 @@ static bool uses(const struct probe_block *action, const char *name)
 	return mentions(action->predicate, name) || mentions(action->body, name);
 }
 
+static bool takes_member(const struct node *node)
+{
+	if (!node)
+		return false;
+	vector_for_each(part, &node->children)
+		if (takes_member(*part))
+			return true;
+	return node->kind == NODE_MEMBER;
+}
+
 static struct sorting start_sorting(struct compiler *compiler, const struct probe_block *action)
 {
-	return (struct sorting){ compiler, action, uses(action, "args"),
-				 uses(action, "func") || uses(action, "probe") };
+	struct sorting sorting = {
+		.compiler = compiler,
+		.action = action,
+		.uses_fields = uses(action, "args"),
+		.uses_names = uses(action, "func") || uses(action, "probe"),
+		.uses_members = takes_member(action->predicate) || takes_member(action->body),
+		.used_values = uses(action, "retval") << CALL_RESULT,
+		.values = arena_alloc(compiler->arena, sizeof(*sorting.values)),
+	};
+
+	for (int i = 0; i < KSONDE_MAX_ARGUMENTS; i++)
+		sorting.used_values |= uses(action, arena_printf(compiler->arena, "arg%d", i)) << i;
+	return sorting;
+}
+
+/* Probes that share a name are neighbours. */
+static bool has_namesake(const struct event *event, const struct probe *probe)
+{
+	for (const struct probe *other = probe - (probe > event->probes.items);
+	     other <= probe + 1 && other < event->probes.items + event->probes.count; other++)
+		if (other != probe && !strcmp(other->function, probe->function) &&
+		    !strcmp(other->place, probe->place))
+			return true;
+	return false;
+}
+
+/* Functions can share a program unless it depends on what their results point to. */
+static const struct type *as_seen(const struct type *type, bool keeps_target)
+{
+	static const struct type any_pointer = { TYPE_POINTER, WORD_SIZE, .target = &type_void };
+
+	if (type && type->kind == TYPE_POINTER &&
+	    (!keeps_target || type->target->kind != TYPE_STRUCT))
+		return &any_pointer;
+	return type;
+}
+
+/* BTF may list just one of several functions with a name, and does not say which. */
+static struct prototype prototype_of(struct sorting *sorting, const struct event *event,
+				     const struct probe *probe)
+{
+	struct prototype prototype = {};
+
+	if (sorting->used_values &&
+	    (event->kind == EVENT_KPROBE || event->kind == EVENT_KRETPROBE) &&
+	    !has_namesake(event, probe))
+		prototype =
+			prototype_find(&sorting->compiler->types, probe->place, probe->function);
+	for (int i = 0; i < CALL_VALUES; i++) {
+		bool keeps_target = i == CALL_RESULT &&
+				    (sorting->uses_members || event->probes.count == 1);
+		const struct type *type = sorting->used_values & 1U << i ?
+						  as_seen(prototype.of[i], keeps_target) :
+						  NULL;
+
+		prototype.of[i] = type;
+		sorting->values->may_be_negative[i] |=
+			type ? type->is_signed || (type->kind == TYPE_POINTER && i == CALL_RESULT) :
+			       i == CALL_RESULT;
+	}
+	sorting->values->has_result |= prototype.of[CALL_RESULT] != &type_void;
+	return prototype;
 }
 
 static struct unit *add_unit(struct sorting *sorting, struct site site)
@@ -52,8 +125,9 @@ static struct unit *add_unit(struct sorting *sorting, struct site site)
 	return unit;
 }
 
-static struct site site_of(struct arena *arena, const struct event *event, size_t index)
+static struct site site_of(struct sorting *sorting, const struct event *event, size_t index)
 {
+	struct arena *arena = sorting->compiler->arena;
 	bool returns = event->kind == EVENT_KRETPROBE || event->kind == EVENT_URETPROBE;
 	bool in_kernel = event->kind == EVENT_KPROBE || event->kind == EVENT_KRETPROBE;
 	const struct probe *probe;
@@ -71,7 +145,15 @@ static struct site site_of(struct arena *arena, const struct event *event, size_
 		arena_printf(arena, "%c%sprobe:%s%s", in_kernel ? 'k' : 'u', returns ? "ret" : "",
 			     probe->place, *probe->place ? ":" : ""),
 		arena_printf(arena, "%s", probe->function),
+		.prototype = prototype_of(sorting, event, probe),
+		.in_action = sorting->values,
 	};
+}
+
+/* Integers exist once each, but a pointer may exist for each typedef and qualifier. */
+static const void *identity_of(const struct type *type)
+{
+	return type->kind == TYPE_POINTER && type->target != &type_void ? type->target : type;
 }
 
 static struct unit *unit_for(struct sorting *sorting, struct site site, const char *source_name)
@@ -89,6 +171,10 @@ static struct unit *unit_for(struct sorting *sorting, struct site site, const ch
 	key = arena_printf(arena, "%u %u %s %s", site.kind, site.name_skip,
 			   sorting->uses_names ? site.probe_prefix : "",
 			   alone ? site.function : "");
+	for (int i = 0; i < CALL_VALUES; i++)
+		if (site.prototype.of[i])
+			key = arena_printf(arena, "%d=%p %s", i, identity_of(site.prototype.of[i]),
+					   key);
 	unit = name_table_get(&sorting->units, key);
 	if (!unit) {
 		unit = add_unit(sorting, site);
@@ -140,12 +226,11 @@ static void add_to_binding(struct sorting *sorting, struct binding *binding, str
 
 /* False if an earlier request has the same place. */
 static bool bind_request(struct sorting *sorting, const struct event *event, size_t index,
-			 uint32_t *program)
+			 struct site site, uint32_t *program)
 {
 	struct compiler *compiler = sorting->compiler;
 	const char *place = compiler->is_filter ? NULL : place_of(compiler->arena, event, index);
 	struct binding *binding = place ? name_table_get(&compiler->places, place) : NULL;
-	struct site site = site_of(compiler->arena, event, index);
 	const char *name = event->requests.items[index].name;
 
 	if (binding) {
@@ -174,9 +259,14 @@ static size_t bind_events(struct sorting *sorting)
 		struct event *event = &events->list.items[script->programs_of_events.count];
 		uint32_t *programs =
 			arena_alloc(compiler->arena, event->requests.count * sizeof(*programs));
+		struct site *sites =
+			arena_alloc(compiler->arena, event->requests.count * sizeof(*sites));
 
-		for (size_t i = 0; i < event->requests.count;) {
-			if (bind_request(sorting, event, i, &programs[i]))
+		/* Before any is dropped, which would hide a namesake. */
+		for (size_t i = 0; i < event->requests.count; i++)
+			sites[i] = site_of(sorting, event, i);
+		for (size_t i = 0; i < event->requests.count; sites++) {
+			if (bind_request(sorting, event, i, *sites, &programs[i]))
 				i++;
 			else
 				event_drop_request(event, i);

@@ -51,7 +51,11 @@ struct term *term_string(struct compiler *compiler, const char *text)
 	if (length > limit_of(compiler, LIMIT_STRLEN) && length > MAX_LITERAL)
 		fail(compiler, "this string has %zu bytes, and the limit is %ju; raise -D strlen",
 		     length, (uintmax_t)MAX(limit_of(compiler, LIMIT_STRLEN), MAX_LITERAL));
-	return term_bytes(compiler, type_string(compiler->arena, length, true), text, length);
+	return term_bytes(compiler,
+			  arena_new(compiler->arena,
+				    (struct type){ TYPE_STRING, length, .is_literal = true,
+						   .shortest = length }),
+			  text, length);
 }
 
 struct term *term_nothing(struct compiler *compiler)

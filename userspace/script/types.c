@@ -32,6 +32,25 @@ const struct type *type_string(struct arena *arena, uint32_t size, bool is_liter
 	return arena_new(arena, (struct type){ TYPE_STRING, size, .is_literal = is_literal });
 }
 
+const struct type *type_string_within(struct arena *arena, uint32_t size, enum string_bound bound)
+{
+	return arena_new(arena,
+			 (struct type){ TYPE_STRING, size, .bound = bound, .longest = size });
+}
+
+const struct type *type_of_named_string(struct arena *arena, const struct type *type,
+					const char *name)
+{
+	size_t length = strlen(name);
+	struct type named = *type;
+
+	if (length < 4 || strcmp(name + length - 4, "comm") || type->size < LONGEST_TASK_NAME)
+		return type;
+	named.bound = BOUND_TASK_NAME;
+	named.longest = LONGEST_TASK_NAME;
+	return arena_new(arena, named);
+}
+
 struct type *type_tuple(struct arena *arena)
 {
 	return arena_new(arena, (struct type){ TYPE_TUPLE, .is_complete = true });
@@ -69,6 +88,44 @@ static const struct type *join_integers(const struct type *a, const struct type 
 	if (a->size == 8 || b->size == 8)
 		return a->size == 8 ? a : b;
 	return type_int64();
+}
+
+/* Results that point to different structs leave a plain number. */
+static const struct type *join_results(const struct type *a, const struct type *b)
+{
+	static const struct type mixed = { TYPE_INTEGER, 8, true, .target = &type_void };
+
+	if (!a->target || !b->target)
+		return b->target && type_integer(a->size, true) == a ? b : join_integers(a, b);
+	return a->target == b->target || a == &mixed ? a : &mixed;
+}
+
+static bool holds_only_nothing(const struct type *string)
+{
+	return string->is_literal && !string->size;
+}
+
+static const struct type *join_strings(struct arena *arena, const struct type *a,
+				       const struct type *b)
+{
+	struct type joined = { TYPE_STRING, MAX(a->size, b->size),
+			       .is_literal = a->is_literal && b->is_literal };
+	const struct type *longer =
+		(a->bound ? a->longest : a->size) >= (b->bound ? b->longest : b->size) ? a : b;
+	const struct type *shorter = longer == a ? b : a;
+
+	if (holds_only_nothing(a) || holds_only_nothing(b))
+		return holds_only_nothing(b) ? a : b;
+	joined.shortest = MIN(a->shortest, b->shortest);
+	if (shorter->bound || shorter->is_literal) {
+		joined.bound = longer->bound;
+		joined.longest = longer->longest;
+	}
+	if (joined.size == a->size && joined.is_literal == a->is_literal &&
+	    joined.shortest == a->shortest && joined.bound == a->bound &&
+	    joined.longest == a->longest)
+		return a;
+	return arena_new(arena, joined);
 }
 
 static bool same_struct(const struct type *a, const struct type *b)
@@ -117,13 +174,11 @@ const struct type *type_join(struct arena *arena, const struct type *a, const st
 		return NULL;
 	switch (a->kind) {
 	case TYPE_INTEGER:
-		return join_integers(a, b);
+		return join_results(a, b);
 	case TYPE_POINTER:
 		return join_pointers(a, b);
 	case TYPE_STRING:
-		if (a->size >= b->size && (!a->is_literal || b->is_literal))
-			return a;
-		return type_string(arena, MAX(a->size, b->size), a->is_literal && b->is_literal);
+		return join_strings(arena, a, b);
 	case TYPE_BUFFER:
 		return a->size >= b->size ? a : b;
 	case TYPE_ARRAY:

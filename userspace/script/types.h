@@ -6,6 +6,7 @@
 #include "script/arena.h"
 
 #define WORD_SIZE 8
+#define LONGEST_TASK_NAME 15
 
 enum type_kind {
 	TYPE_VOID,
@@ -44,6 +45,14 @@ enum stack_style {
 	STACK_RAW
 };
 
+/* Why a string that comes from outside the script has a longest length. */
+enum string_bound {
+	BOUND_NONE,
+	BOUND_TASK_NAME,
+	BOUND_SIZE, /* of its array, or the length that was asked for */
+	BOUND_STRLEN,
+};
+
 struct type {
 	enum type_kind kind;
 	uint32_t size; /* in bytes; of a string, the most that it holds */
@@ -53,7 +62,10 @@ struct type {
 	bool is_literal; /* a string that the script itself wrote, and so is printed as it is */
 	bool is_limited; /* a stack that was asked to be short */
 	enum stack_style style;
-	const struct type *target; /* of a pointer or array */
+	enum string_bound bound;
+	uint32_t longest; /* of a string with a bound */
+	uint32_t shortest; /* of the literals that a string holds, empty ones apart; else 0 */
+	const struct type *target; /* of a pointer or array, or of a result that is an address */
 	const char *name; /* "struct sock"; the format of a time */
 	VECTOR(struct member) members;
 
@@ -74,6 +86,10 @@ const struct type *type_integer(uint32_t size, bool is_signed);
 
 const struct type *type_pointer(struct arena *arena, const struct type *target);
 const struct type *type_string(struct arena *arena, uint32_t size, bool is_literal);
+const struct type *type_string_within(struct arena *arena, uint32_t size, enum string_bound bound);
+/* The string @type, as a task's name if the kernel's word for that is in the member's @name. */
+const struct type *type_of_named_string(struct arena *arena, const struct type *type,
+					const char *name);
 /* An empty tuple, and one more member for it. */
 struct type *type_tuple(struct arena *arena);
 void type_add_member(struct arena *arena, struct type *tuple, const char *name,
