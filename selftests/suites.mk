@@ -69,7 +69,8 @@ $(BUILD)/tsc_khz: $(HARNESS)/tsc_khz.c
 	$(Q)$(CC) -O2 -o $@ $<
 
 # These test the tool's side, which is the same on every kernel. One guest runs them, unless T= asks.
-TOOL_TESTS := $(addsuffix _test,jit record_errors record_files report_sudo trace_tools_x86 watching)
+TOOL_TESTS := $(addsuffix _test,failures jit record_errors record_files report_sudo \
+	trace_tools_x86 watching)
 KERNEL_TESTS = $(filter-out $(if $(T),,$(TOOL_TESTS)),$(GUEST_TESTS))
 
 tree-x86-6.1 tree-x86-6.12 tree-newest: tree-%: guest-programs module-for-% fetch-kselftest
