@@ -18,6 +18,7 @@ struct stack_store {
 	struct arena arena;
 	struct name_table texts;
 	struct idmap frames; /* by path or function, and address */
+	struct idmap tagged; /* the frames that may be revised */
 	struct idmap nodes; /* by caller and frame */
 	struct idmap stacks; /* by number */
 	struct idmap alike; /* numbers by leaf and end, and by function */
@@ -72,7 +73,10 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 	struct stack_store *store = store_of(sink);
 	struct object object = store->window_objects.items[given->object - 1];
 	const char *function = keep_text(store, given->places->function), **inlined;
-	const struct stack_frame *frame = find(&store->frames, object.path, given->address);
+	/* A frame that waits for its name cannot be shared with another process. */
+	bool is_own = given->tag && !*function;
+	const struct stack_frame *frame = is_own ? find(&store->tagged, NULL, given->tag) :
+						   find(&store->frames, object.path, given->address);
 
 	if (!frame || frame->function != function) {
 		inlined = arena_alloc(&store->arena, given->place_count * sizeof(*inlined));
@@ -82,9 +86,24 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 				  (struct stack_frame){ function, inlined, object.path,
 							given->address, given->function_start,
 							object.kind });
-		idmap_set(&store->frames, (uintptr_t)object.path, given->address, (uintptr_t)frame);
+		if (!is_own)
+			idmap_set(&store->frames, (uintptr_t)object.path, given->address,
+				  (uintptr_t)frame);
 	}
+	if (given->tag)
+		idmap_set(&store->tagged, 0, given->tag, (uintptr_t)frame);
 	*vector_add(&store->window_frames) = frame;
+}
+
+static void take_revision(struct sink *sink, const struct sink_revision *revision)
+{
+	struct stack_store *store = store_of(sink);
+	struct stack_frame *frame = (struct stack_frame *)find(&store->tagged, NULL, revision->tag);
+
+	if (!frame)
+		return;
+	frame->function = keep_text(store, revision->function);
+	frame->function_start = revision->function_start;
 }
 
 static const struct stack_node *node_at(const struct stack_store *store, uint32_t number)
@@ -156,11 +175,13 @@ struct stack_store *stack_store_create(void)
 		.window = take_window,
 		.object = take_object,
 		.frame = take_frame,
+		.revise = take_revision,
 		.node = take_node,
 		.thread = ignore_thread,
 		.sample = take_sample,
 		.totals = ignore_totals,
 		.notice = ignore_notice,
+		.counts_by_address = true,
 	};
 	return store;
 }
@@ -171,6 +192,7 @@ void stack_store_destroy(struct stack_store *store)
 		return;
 	arena_clear(&store->arena);
 	idmap_clear(&store->frames);
+	idmap_clear(&store->tagged);
 	idmap_clear(&store->nodes);
 	idmap_clear(&store->stacks);
 	idmap_clear(&store->alike);
