@@ -2,6 +2,7 @@
 /* The tools of Debian's bpftrace package, as they are installed, and ksonde's own examples. */
 #include <regex.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/embed.h"
@@ -17,7 +18,7 @@ EMBED_TEXT(sync_times, "docs/examples/sync-times.bt");
 
 #define CLOCK "[0-9]{2}:[0-9]{2}:[0-9]{2} +"
 #define ACTOR "%1$s +trace_actor +"
-#define BUCKET " +[1-9][0-9]* \\|"
+#define BUCKET " +[1-9][0-9]* \\|@"
 
 /* In the pattern, %1$s is the actor's pid. */
 static const struct tool {
@@ -34,9 +35,9 @@ static const struct tool {
 	{ "syncsnoop", "^" CLOCK ACTOR "tracepoint:syscalls:sys_enter_fsync$" },
 	{ "capable", "^" CLOCK "0 +" ACTOR "0 +CAP_CHOWN +[0-9]$" },
 	{ "cpuwalk", "^@cpu: \n\\[[01], [12]\\)" BUCKET },
-	/* The block layer may leave it to a worker to issue the request. */
-	{ "bitesize", "^@\\[(trace_actor|kworker.*)\\]: \n\\[64K, 128K\\) +1 \\|@" },
-	{ "runqlat", "^@usecs: \n\\[.*" BUCKET },
+	{ "bitesize", "^@\\[trace_actor\\]: \n\\[64K, 128K\\) +1 \\|@" },
+	/* The fastest wake-ups may be too few for a mark. Every bar is checked against its count. */
+	{ "runqlat", "^@usecs: \n(\\[.*\n)*\\[.*" BUCKET "{52}\\|$" },
 	{ "naptime", "^" CLOCK "[0-9]+ +[a-z_0-9]+ +" ACTOR "0\\.123$" },
 	{ "bashreadline", "^" CLOCK "[0-9]+ +echo typed at a prompt$" },
 	{ "gethostlatency", "^" CLOCK ACTOR "[0-9]+ 127\\.0\\.0\\.9$" },
@@ -62,6 +63,34 @@ static bool matches(const char *text, const char *pattern)
 #define EXPECT_MATCHES(text, pattern)       \
 	EXPECT_TRUE(matches(text, pattern)) \
 	TH_LOG("/%s/ is not in:\n%.3000s", pattern, text)
+
+/* The count and the marks of a histogram's row. Gives the next line, or NULL if this is no row. */
+static const char *read_row(const char *row, unsigned long *count, unsigned long *marks)
+{
+	const char *end = strchrnul(row, '\n'), *bar = memchr(row, '|', end - row);
+
+	if (!strchr("[(", *row) || !bar)
+		return NULL;
+	*count = strtoul(row + strcspn(row, ")]") + 1, NULL, 10);
+	*marks = strspn(bar + 1, "@");
+	return end + !!*end;
+}
+
+/* In each histogram, the largest count has 52 marks and the others their share of those. */
+static bool bars_fit_counts(const char *text)
+{
+	while ((text = strstr(text, ": \n"))) {
+		unsigned long most = 1, count, marks;
+
+		text += 3;
+		for (const char *row = text; (row = read_row(row, &count, &marks));)
+			most = MAX(most, count);
+		for (const char *row = text; (row = read_row(row, &count, &marks));)
+			if (marks != count * 52 / most)
+				return false;
+	}
+	return true;
+}
 
 static struct started start_tool(const struct tool *tool)
 {
@@ -103,6 +132,8 @@ TEST(tools_report_what_a_program_does)
 
 		ASSERT_STATUS(0, ran);
 		EXPECT_MATCHES(ran.out, pattern);
+		EXPECT_TRUE(bars_fit_counts(ran.out))
+		TH_LOG("%.3000s", ran.out);
 	}
 }
 

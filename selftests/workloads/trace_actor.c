@@ -76,13 +76,14 @@ static void use_files(const char *device)
 {
 	static char block[BLOCK_SIZE] __attribute__((aligned(4096)));
 	char missing[] = "/no/such/file", name[] = "actor.txt";
-	int fd = open(name, O_RDWR | O_CREAT, 0600), disk = open(device, O_WRONLY | O_DIRECT);
+	int fd = open(name, O_RDWR | O_CREAT, 0600), disk = open(device, O_RDONLY | O_DIRECT);
 	struct statx status;
 
 	check(fd >= 0 && write(fd, "hello", 5) == 5 && !fsync(fd), name);
 	check(pread(fd, block, 123, 0) == 5 && !fchown(fd, 1, 1), name);
 	check(open(missing, O_RDONLY) < 0 && statx(AT_FDCWD, missing, 0, 0, &status), missing);
-	check(write(disk, block, BLOCK_SIZE) == BLOCK_SIZE, device);
+	/* A write would wait in a plug, which the scheduler hands to a worker when this sleeps. */
+	check(read(disk, block, BLOCK_SIZE) == BLOCK_SIZE, device);
 	for (int i = 0; i < 77; i++)
 		check(readlink("/proc/self", block, 16) > 0, "readlink");
 }
