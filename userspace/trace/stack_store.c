@@ -75,8 +75,9 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 	const char *function = keep_text(store, given->places->function), **inlined;
 	/* A frame that waits for its name cannot be shared with another process. */
 	bool is_own = given->tag && !*function;
-	const struct stack_frame *frame = is_own ? find(&store->tagged, NULL, given->tag) :
-						   find(&store->frames, object.path, given->address);
+	const struct stack_frame *frame = is_own ?
+						  find(&store->tagged, NULL, given->tag) :
+						  find(&store->frames, object.path, given->address);
 
 	if (!frame || frame->function != function) {
 		inlined = arena_alloc(&store->arena, given->place_count * sizeof(*inlined));
