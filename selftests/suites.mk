@@ -25,7 +25,7 @@ OPTIONAL_PACKAGES := libcapstone-dev libncurses-dev libpfm4-dev libdebuginfod-de
 TEST_PACKAGES := $(OPTIONAL_PACKAGES) g++ groff-base libxml2-utils libyajl-dev sqlite3 \
 	$(WORKLOAD_PACKAGES)
 # Only tests on this machine run these.
-UNIT_PACKAGES := chromium tmux
+UNIT_PACKAGES := chromium tmux gcc-12-multilib g++-aarch64-linux-gnu
 GUEST_PACKAGES = $(BUILD_PACKAGES) busybox-static cpio kmod sqlite3 \
 	$(if $(filter x86-% debug newest,$(GUESTS)),qemu-system-x86) \
 	$(if $(filter arm64,$(GUESTS)),qemu-system-arm gcc-aarch64-linux-gnu) \
@@ -78,7 +78,7 @@ tree-x86-6.1 tree-x86-6.12 tree-newest: tree-%: guest-programs module-for-% fetc
 
 # One recording takes 20 s there, so it leaves out those that make many, unless T= asks.
 DEBUG_TESTS := $(addsuffix _test,calls lbr_x86 lifetimes module nmi_x86 probe_race_x86 refusals \
-	stacks_kernel torture trace vm waits)
+	stacks_kernel torture trace user_returns vm waits)
 
 tree-debug: guest-programs module-for-debug fetch-kselftest
 	@$(call install_guest,debug,$(if $(T),$(GUEST_TESTS),$(DEBUG_TESTS)))
