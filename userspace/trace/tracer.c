@@ -131,7 +131,7 @@ static struct error *name_batch(struct tracer *tracer, size_t size)
 
 	if (error)
 		return error;
-	resolver_refresh_jit(drain->resolver);
+	resolver_refresh_names(drain->resolver);
 	error = resolver_add_samples(drain->resolver, 0, tracer->new_stacks.items, size);
 	return error || !resolver_waiting_bytes(drain->resolver) ? error : drain_and_name(drain);
 }
