@@ -64,6 +64,7 @@ TEST(names_and_types)
 {
 	EXPECT_MISTAKES(
 		PLAIN, { "BEGIN { `prinft(\"\"); }", "did you mean printf" },
+		{ "BEGIN { print(`kaddr(\"twin\")); }", "3 symbols are called twin" },
 		{ "BEGIN { print(`$x); }", "$x has no value yet" },
 		{ "BEGIN { print(`@typo); }", "nothing is ever assigned to @typo" },
 		{ "BEGIN { print(`NO_SUCH_FLAG); }", "#define it" },
@@ -112,6 +113,8 @@ TEST(a_string_that_is_too_long_to_match)
 		{ "BEGIN { @want = " NAME16 "; } k:vfs_read /`comm == @want/ {}", name },
 		{ "fn is($s: string): int8 { return `comm == $s; } BEGIN { is(" NAME16 "); }",
 		  name },
+		{ "k:vfs_read { @[comm]++; } END { print(`@[" NAME16 "]); }", name },
+		{ "BEGIN { @[\"sh\"] = 1; `@[" NAME16 "] = 1; } k:vfs_read /@[comm]/ {}", name },
 		{ "k:vfs_read /`str(arg0, 3) == \"four\"/ {}", "this string has at most 3 bytes" },
 		{ "k:vfs_read /`substr(comm, 0, 3) == \"four\"/ {}", "use only the first 3" },
 		{ "config = { strlen = 8 } k:vfs_read /`str(arg0) == " NAME16 "/ {}",
@@ -130,6 +133,7 @@ TEST(a_string_that_can_match_or_that_the_script_chose_is_no_mistake)
 	static const char *const texts[] = {
 		"k:vfs_read /comm == \"systemd-journal\" || comm < " NAME16 "/ {}",
 		"k:vfs_read /!strncmp(comm, " NAME16 ", 15) || strcontains(" NAME16 ", comm)/ {}",
+		"k:vfs_read { @[comm]++; @[" NAME16 "]++; print(@[comm] + @[" NAME16 "]); }",
 		"k:vfs_read /func == " NAME16 " || str($1) == " NAME16 "/ {}",
 		"k:vfs_read { $s = pid ? \"sh\" : " NAME16 "; print(comm == $s); }",
 		"k:vfs_read { $s = comm; $s = $s == " NAME16 " ? \"a\" : " NAME16 "; }",

@@ -90,6 +90,9 @@ struct map {
 	struct script_map shown;
 	struct span first_use;
 	bool is_keyless;
+	/* The parts of @shown.key: of the keys that are written, and of those that are looked up. */
+	const struct type *written_key;
+	const struct type *sought_key;
 	const char
 		*maker; /* "count", "hist"...; "" for plain values; NULL until it is assigned to */
 };

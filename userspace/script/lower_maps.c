@@ -46,7 +46,9 @@ static struct map *find_map(struct compiler *compiler, const struct node *node)
 	map = arena_new(compiler->arena,
 			(struct map){ .shown = { node->text, script->maps.count,
 						 .value = &type_unsettled, .is_additive = true },
-				      .first_use = node->span });
+				      .first_use = node->span,
+				      .written_key = &type_unsettled,
+				      .sought_key = &type_unsettled });
 	name_table_set(compiler->arena, &compiler->maps, node->text, map);
 	arena_push(compiler->arena, &script->maps, &map->shown);
 	return map;
@@ -65,9 +67,26 @@ static void note_change(struct compiler *compiler)
 	compiler->changed_at = compiler->span;
 }
 
+enum key_use {
+	KEY_WRITTEN,
+	KEY_SOUGHT
+};
+
+/* To look a key up is to compare it. A list of names to match has only literals for keys. */
+static void check_key(struct compiler *compiler, struct map *map, const struct type *key,
+		      enum key_use use)
+{
+	lower_settle(compiler, use == KEY_SOUGHT ? &map->sought_key : &map->written_key, key,
+		     map->shown.name);
+	if (use == KEY_SOUGHT)
+		lower_check_match(compiler, map->written_key, key, UINT64_MAX);
+	else if (map->written_key->is_literal)
+		lower_check_match(compiler, map->sought_key, key, UINT64_MAX);
+}
+
 /* @keys are nodes; several make a tuple. NULL for none. */
 static struct term *lower_key(struct compiler *compiler, struct map *map, struct node *const *keys,
-			      size_t count)
+			      size_t count, enum key_use use)
 {
 	const char *name = map->shown.name;
 	struct term *key;
@@ -88,12 +107,14 @@ static struct term *lower_key(struct compiler *compiler, struct map *map, struct
 		term_tuple_add(compiler, key, NULL, lower_value(compiler, keys[i]));
 	lower_settle(compiler, &map->shown.key, key->type,
 		     arena_printf(&compiler->terms, "the key of %s", name));
+	check_key(compiler, map, key->type, use);
 	return term_widen(compiler, key, map->shown.key);
 }
 
-static struct term *key_in(struct compiler *compiler, struct map *map, const struct node *node)
+static struct term *key_in(struct compiler *compiler, struct map *map, const struct node *node,
+			   enum key_use use)
 {
-	return lower_key(compiler, map, node->children.items, node->children.count);
+	return lower_key(compiler, map, node->children.items, node->children.count, use);
 }
 
 static struct term *on_map(struct compiler *compiler, const struct type *type, enum ksonde_op op,
@@ -144,7 +165,7 @@ static struct term *seen_value(struct compiler *compiler, const struct map *map,
 struct term *lower_map_read(struct compiler *compiler, const struct node *node)
 {
 	struct map *map = find_map(compiler, node);
-	struct term *key = key_in(compiler, map, node);
+	struct term *key = key_in(compiler, map, node, KEY_SOUGHT);
 
 	return seen_value(compiler, map,
 			  on_map(compiler, stored_type(compiler, map), KSONDE_OP_MAP_LOAD, map, key,
@@ -193,7 +214,7 @@ static struct term *update(struct compiler *compiler, const struct node *target,
 			   const struct node *call, const struct aggregate *aggregate)
 {
 	struct map *map = written_map(compiler, target, aggregate->name, aggregate->kind);
-	struct term *key = key_in(compiler, map, target), *value = NULL;
+	struct term *key = key_in(compiler, map, target, KEY_WRITTEN), *value = NULL;
 	const struct type *type = type_int64();
 
 	if (aggregate->kind == KSONDE_MAP_HIST && call->children.count == 2)
@@ -224,7 +245,7 @@ static struct term *store(struct compiler *compiler, struct map *map, struct ter
 struct term *lower_map_add(struct compiler *compiler, const struct node *node, struct term *amount)
 {
 	struct map *map = written_map(compiler, node, "", KSONDE_MAP_VALUE);
-	struct term *key = key_in(compiler, map, node);
+	struct term *key = key_in(compiler, map, node, KEY_WRITTEN);
 
 	lower_settle(compiler, &map->shown.value,
 		     type_integer(WORD_SIZE,
@@ -257,7 +278,7 @@ struct term *lower_map_assign(struct compiler *compiler, const struct node *assi
 					     value :
 					     term_arithmetic(compiler, type_int64(), KSONDE_OP_SUB,
 							     term_int(compiler, 0), value));
-	key = key_in(compiler, map, target);
+	key = key_in(compiler, map, target, KEY_WRITTEN);
 	if (!*sign)
 		return store(compiler, map, key, value);
 	first = key ? term_hold(compiler, &key) : term_nothing(compiler);
@@ -273,7 +294,7 @@ struct term *lower_exit_status(struct compiler *compiler, struct term *status)
 	struct map *map = written_map(compiler, &name, "", KSONDE_MAP_VALUE);
 
 	compiler->script->exit_status = &map->shown;
-	return store(compiler, map, key_in(compiler, map, &name), status);
+	return store(compiler, map, key_in(compiler, map, &name, KEY_WRITTEN), status);
 }
 
 struct term *lower_map_loop(struct compiler *compiler, struct map *map, struct term **entry)
@@ -323,13 +344,13 @@ static struct term *on_entry(struct compiler *compiler, const struct node *call,
 	if (call->children.count > 1 && !first->children.count)
 		return on_map(compiler, type, op, map,
 			      lower_key(compiler, map, call->children.items + 1,
-					call->children.count - 1),
+					call->children.count - 1, KEY_SOUGHT),
 			      NULL);
 	if (call->children.count > 1)
 		fail(compiler, "%s takes one entry; call it for each", call->text);
 	if (!first->children.count && map->shown.key)
 		fail(compiler, "%s needs a key here; clear() empties a whole map", map->shown.name);
-	return on_map(compiler, type, op, map, key_in(compiler, map, first), NULL);
+	return on_map(compiler, type, op, map, key_in(compiler, map, first, KEY_SOUGHT), NULL);
 }
 
 static struct term *call_delete(struct compiler *compiler, const struct node *call)

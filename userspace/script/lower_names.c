@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a name means: a fact of the hit, a constant, or a function. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,42 +171,56 @@ static struct term *name_stack(struct compiler *compiler, const struct node *nod
 						      .imm = frames });
 }
 
+/* The symbols of a name. A global one is alone in its scope, and is what C means by the name. */
+struct named_symbols {
+	uint64_t address;
+	size_t count;
+};
+
 /* The tool's table of the kernel's symbols has functions only. */
-static uint64_t find_address(struct compiler *compiler, const char *name)
+static struct named_symbols find_symbols(struct compiler *compiler, const char *name)
 {
 	const char *path = compiler->options->events->paths.kallsyms ?: "/proc/kallsyms";
 	size_t length = strlen(name), capacity = 0;
+	struct named_symbols found = {};
 	FILE *file = fopen(path, "re");
 	AUTO_FREE char *line = NULL;
-	uint64_t address = 0;
+	bool is_global = false;
 
-	while (file && !address && getline(&line, &capacity, file) > 0) {
+	while (file && !is_global && getline(&line, &capacity, file) > 0) {
 		const char *symbol = line + strcspn(line, " ");
 
-		if (strlen(symbol) > length + 3 && !strncmp(symbol + 3, name, length) &&
-		    strchr("\t\n", symbol[3 + length]))
-			address = strtoull(line, NULL, 16);
+		if (strlen(symbol) <= length + 3 || strncmp(symbol + 3, name, length) ||
+		    !strchr("\t\n", symbol[3 + length]))
+			continue;
+		is_global = isupper((uint8_t)symbol[1]);
+		found = (struct named_symbols){ strtoull(line, NULL, 16),
+						is_global ? 1 : found.count + 1 };
 	}
 	if (file)
 		fclose(file);
-	return address;
+	return found;
 }
 
 static struct term *call_kaddr(struct compiler *compiler, const struct node *call)
 {
 	const char *name = lower_constant_text(compiler, child(call, 0));
-	uint64_t *address = name_table_get(&compiler->addresses, name);
+	struct named_symbols *found = name_table_get(&compiler->addresses, name);
 
-	if (!address) {
-		address = arena_alloc(compiler->arena, sizeof(*address));
-		*address = find_address(compiler, name);
-		name_table_set(compiler->arena, &compiler->addresses, name, address);
+	if (!found) {
+		found = arena_alloc(compiler->arena, sizeof(*found));
+		*found = find_symbols(compiler, name);
+		name_table_set(compiler->arena, &compiler->addresses, name, found);
 	}
-	if (!*address)
+	if (!found->address)
 		fail(compiler,
 		     "/proc/kallsyms has no address for %s; check the name, and kernel.kptr_restrict",
 		     name);
-	return term_number(compiler, type_uint64(), *address);
+	if (found->count > 1)
+		fail(compiler,
+		     "%zu symbols are called %s; write the address that /proc/kallsyms has for yours",
+		     found->count, name);
+	return term_number(compiler, type_uint64(), found->address);
 }
 
 static struct term *call_cgroupid(struct compiler *compiler, const struct node *call)

@@ -58,7 +58,7 @@ static void check_fit(struct compiler *compiler, const struct type *string,
 void lower_check_match(struct compiler *compiler, const struct type *one, const struct type *other,
 		       uint64_t most)
 {
-	if (one->kind == TYPE_TUPLE && other->kind == TYPE_TUPLE)
+	if (one->kind == TYPE_TUPLE && one->members.count == other->members.count)
 		for (size_t i = 0; i < one->members.count; i++)
 			lower_check_match(compiler, one->members.items[i].type,
 					  other->members.items[i].type, most);
