@@ -73,7 +73,7 @@ static void drop_aliases(const struct naming *naming, const struct type *type, u
 		vector_for_each(member, &type->members)
 			drop_aliases(naming, member->type, words + member->offset / WORD_SIZE);
 	} else if (type->kind == TYPE_KERNEL_SYMBOL) {
-		if (naming->kernel && kernel_symbols_find(naming->kernel, *words, &symbol))
+		if (naming_find_in_kernel(naming, *words, &symbol))
 			*words = symbol.start;
 	} else if (has_aliases(type)) {
 		stack = stack_store_find(naming->stacks, *words);

@@ -88,6 +88,7 @@ static void add_sources(const source_list *sources, string_list *lines)
 	vector_for_each(source, sources) {
 		sum.missed += source->missed;
 		sum.missed_returns += source->missed_returns;
+		sum.unseen_returns += source->unseen_returns;
 		sum.throttled += source->throttled;
 		gone += !!(source->flags & KSONDE_SOURCE_GONE);
 	}
@@ -96,9 +97,13 @@ static void add_sources(const source_list *sources, string_list *lines)
 		xstrdup("came inside another probe's handler and went unseen; probe fewer functions"));
 	add_line(lines, sum.missed_returns, "return",
 		 xstrdup("went unseen, with too many calls under way at once; raise -D returns"));
+	add_line(lines, sum.unseen_returns, "return",
+		 xstrdup("went unseen after a tail call from code that cannot be probed"));
 	add_line(lines, sum.throttled, "time",
 		 xstrdup("the kernel paused a counter that fired too often; use a longer period"));
-	add_line(lines, gone, "probe", xstrdup("ended with the unloading of a kernel module"));
+	add_line(
+		lines, gone, "probe",
+		xstrdup("ended with the unloading of a kernel module or the overwriting of a file"));
 }
 
 void losses_of_session(const struct ksonde_session_status *session, const source_list *sources,

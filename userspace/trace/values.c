@@ -98,7 +98,7 @@ static void add_kernel_symbol(struct line *line, const struct naming *naming, ui
 {
 	struct kernel_symbol symbol;
 
-	if (naming->kernel && kernel_symbols_find(naming->kernel, address, &symbol))
+	if (naming_find_in_kernel(naming, address, &symbol))
 		add_name(line, symbol.name);
 	else
 		line_printf(line, "0x%" PRIx64, address);

@@ -12,10 +12,17 @@
 /* What gives numbers their text. All are borrowed, and all but @stacks may be NULL. */
 struct naming {
 	const struct stack_store *stacks;
-	const struct kernel_symbols *kernel;
+	struct kernel_symbols *kernel;
 	struct cgroups *cgroups;
 	int64_t wall_offset; /* from CLOCK_MONOTONIC to the time of day */
 };
+
+static inline bool naming_find_in_kernel(const struct naming *naming, uint64_t address,
+					 struct kernel_symbol *symbol)
+{
+	return naming->kernel && (kernel_symbols_find(naming->kernel, address, symbol) ||
+				  kernel_symbols_find_anew(naming->kernel, address, symbol));
+}
 
 struct value {
 	const struct type *type;
