@@ -38,10 +38,13 @@ FOR_ARM64 := $(CROSS_ARM64) SYSROOT=$(CACHE)/arm64-root BUILD=$(BUILD)/arm64
 fetch-%: FORCE
 	@$(HARNESS)/fetch $*
 
+FRAME_LIMIT := KSONDE_FRAME_LIMIT=512
+
 # kbuild GUEST,FOLDER. The headers ask for BTF, which takes pahole and which ksonde does not use.
 # Warnings are errors for the stock kernels, so that one build serves the lint and the tests.
 kbuild = $(MAKE) $(if $(Q),-s) -C $(CACHE)/$(1)/headers M=$(abspath $(2)) \
-	$(if $(filter arm64,$(1)),$(CROSS_ARM64)) $(if $(filter $(STOCK_GUESTS),$(1)),KCFLAGS=-Werror) \
+	$(if $(filter arm64,$(1)),$(CROSS_ARM64)) \
+	$(if $(filter $(STOCK_GUESTS),$(1)),KCFLAGS=-Werror $(FRAME_LIMIT)) \
 	CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 # build_modules GUEST,VARIABLES: ksonde.ko, then the tests' own modules.
@@ -78,7 +81,7 @@ tree-x86-6.1 tree-x86-6.12 tree-newest: tree-%: guest-programs module-for-% fetc
 
 # One recording takes 20 s there, so it leaves out those that make many, unless T= asks.
 DEBUG_TESTS := $(addsuffix _test,calls lbr_x86 lifetimes module nmi_x86 probe_race_x86 refusals \
-	stacks_kernel torture trace user_returns vm waits)
+	reliance scenes_x86 stacks_kernel torture trace user_returns vm waits)
 
 tree-debug: guest-programs module-for-debug fetch-kselftest
 	@$(call install_guest,debug,$(if $(T),$(GUEST_TESTS),$(DEBUG_TESTS)))
@@ -125,6 +128,8 @@ test-debug: guest-files
 
 test-newest: override GUESTS := newest
 test-newest: guest-files
+	@$(INSTALL) gcc-aarch64-linux-gnu
+	@$(HARNESS)/build-newest-arm64 $(FRAME_LIMIT)
 	@$(HARNESS)/run-suites newest
 
 .PHONY: torture
