@@ -79,7 +79,7 @@ static void show_export(const struct page *page, struct selection *selection, si
 		break;
 	case 3:
 		export_firefox(page->file, selection);
-		export_trace(page->file, selection);
+		export_trace(page->file, selection, pick(&choice, 2));
 		break;
 	default:
 		export_perf_script(page->file, selection);
