@@ -57,6 +57,27 @@ TEST_F(go, goroutines_are_walked_to_goexit)
 	}
 }
 
+TEST_F(go, work_on_the_system_stack_leads_to_its_goroutine_or_is_marked_as_cut)
+{
+	const char *work = "...;runtime.callers.func1;...";
+	struct folded folded;
+
+	setenv("GODEBUG", "asyncpreemptoff=1", 1);
+	folded = folded_record("-e cpu-clock:u %s callers", variant->arguments);
+	ASSERT_STATUS(0, folded.ran);
+	if (!variant->copies) {
+		EXPECT_CHAIN(&folded, work,
+			     TO_GO_MAIN ";main.listCallers;runtime.Callers|;runtime.callers;"
+					"runtime.systemstack_switch*;runtime.systemstack*;...");
+		EXPECT_CHAIN(&folded, "...;main.growStack;...;runtime.copystack;...",
+			     "stack_go*;runtime.goexit*;main.growStack;main.recurse;...;"
+			     "runtime.morestack*;runtime.newstack;runtime.copystack;...");
+		return;
+	}
+	EXPECT_CHAIN(&folded, work, "stack_go;[truncated];runtime.systemstack*;...");
+	EXPECT_LT(0, info_count(&folded, "truncated_stacks/cause=stack_switch/samples"));
+}
+
 /* At that system call, the faked function is about to run its first instruction. */
 TEST(calls_that_a_signal_fakes_lead_back_through_functions_without_a_frame)
 {

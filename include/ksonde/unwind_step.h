@@ -233,6 +233,51 @@ static __always_inline int ksonde_step_from_base(struct ksonde_cursor *cursor,
 	return !end && rule->kind == KSONDE_RULE_INJECTED ? ksonde_resume(cursor, machine) : end;
 }
 
+/* In Go's runtime, a g is a goroutine or a system stack, and an m is a thread. */
+#define KSONDE_GO_G_STACK_LOW 0
+#define KSONDE_GO_G_STACK_HIGH 8
+#define KSONDE_GO_G_M 48
+#define KSONDE_GO_G_SAVED_SP 56
+#define KSONDE_GO_G_SAVED_PC 64
+#define KSONDE_GO_M_SYSTEM_G 0
+
+static __always_inline _Bool ksonde_go_stack_has(const struct ksonde_thread *thread, __u64 g,
+						 __u64 sp)
+{
+	__u64 low, high;
+
+	return ksonde_thread_read(thread, g + KSONDE_GO_G_STACK_LOW, &low) &&
+	       ksonde_thread_read(thread, g + KSONDE_GO_G_STACK_HIGH, &high) && sp >= low &&
+	       sp < high;
+}
+
+/* Foreign code may have put anything in the register, so both stacks have to fit. */
+static __always_inline int ksonde_step_to_goroutine(struct ksonde_cursor *cursor,
+						    const struct ksonde_rule *rule,
+						    const struct ksonde_thread *thread,
+						    __u16 machine)
+{
+	__u64 g = ksonde_thread_register(thread, rule->base), m, sp, pc;
+
+	if (!ksonde_thread_read(thread, g + KSONDE_GO_G_M, &m) ||
+	    !ksonde_thread_read(thread, m + KSONDE_GO_M_SYSTEM_G, &g) ||
+	    !ksonde_go_stack_has(thread, g, cursor->sp) ||
+	    !ksonde_thread_read(thread, m + rule->cfa_offset, &g) ||
+	    !ksonde_thread_read(thread, g + KSONDE_GO_G_SAVED_SP, &sp) ||
+	    !ksonde_thread_read(thread, g + KSONDE_GO_G_SAVED_PC, &pc) ||
+	    !ksonde_go_stack_has(thread, g, sp))
+		return KSONDE_END_STACK_SWITCH;
+	cursor->pc = pc;
+	cursor->sp = sp;
+	cursor->fp_place = KSONDE_PLACE_NOWHERE;
+	cursor->aux_place = KSONDE_PLACE_NOWHERE;
+	cursor->registers_place = KSONDE_PLACE_NOWHERE;
+	if (machine == KSONDE_MACHINE_ARM64 && rule->ra_offset)
+		cursor->registers_place = g + rule->ra_offset -
+					  ksonde_sigcontext_offset(machine, 30);
+	return KSONDE_STEPPED;
+}
+
 static __always_inline _Bool ksonde_knows_sp(const struct ksonde_cursor *cursor, __u16 machine)
 {
 	return machine == KSONDE_MACHINE_X86_64 ||
@@ -284,6 +329,8 @@ static __always_inline int ksonde_step(struct ksonde_cursor *cursor, const struc
 		return KSONDE_END_RARE_RULE;
 	if (rule->kind == KSONDE_RULE_OTHER_STACK)
 		return KSONDE_END_STACK_SWITCH;
+	if (rule->kind == KSONDE_RULE_GOROUTINE)
+		return ksonde_step_to_goroutine(cursor, rule, thread, machine);
 	return ksonde_step_from_base(cursor, rule, thread, machine);
 }
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-// Calls getppid from main and from a goroutine whose stack has moved, then reads the clock, for
-// which Go changes stacks.
+// Calls getppid from main and from a goroutine whose stack has moved, then reads the clock. Given
+// an argument, it also lists its callers and grows stacks. For all three, Go changes stacks.
 package main
 
 import (
+	"os"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -30,6 +32,27 @@ func readClock() {
 	}
 }
 
+//go:noinline
+func listCallers() {
+	var callers [8]uintptr
+
+	for i := 0; i < 100; i++ {
+		runtime.Callers(0, callers[:])
+	}
+}
+
+//go:noinline
+func recurse(depth int) {
+	if depth > 1 {
+		recurse(depth - 1)
+	}
+}
+
+func growStack() {
+	recurse(2000)
+	done <- true
+}
+
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 
@@ -45,5 +68,12 @@ func main() {
 	<-done
 	for end := cpuTime() + time.Second/2; cpuTime() < end; {
 		readClock()
+	}
+	if len(os.Args) > 1 {
+		for end := cpuTime() + time.Second/4; cpuTime() < end; {
+			listCallers()
+			go growStack()
+			<-done
+		}
 	}
 }

@@ -45,7 +45,7 @@ void describe_entry(struct source *source, const struct entry *entry, struct spa
 		spans_put(spans, piece.start, piece.start + piece.size,
 			  rule_of_kind(KSONDE_RULE_ROOT));
 	} else if (entry->origin == ORIGIN_GO) {
-		rules_from_go(&piece, source->go, entry->go, spans);
+		rules_from_go(&piece, source->go, entry->go, source->goroutine_offset, spans);
 	} else {
 		rules_from_cfi(&piece, &entry->cfi, spans);
 		if (piece.code)

@@ -20,12 +20,13 @@ static bool is_runtime(const struct go_function *function, const char *name)
 }
 
 /*
- * Goroutines and threads start in these. So does the scheduler: mcall() sets its goroutine
- * aside, and never returns to it.
+ * Goroutines and threads start in these. So does the scheduler: the last three set their
+ * goroutine aside, never return, and go on to another one.
  */
 static bool is_root(const struct go_function *function)
 {
-	static const char *const roots[] = { "goexit", "mstart", "rt0_go", "clone", "mcall" };
+	static const char *const roots[] = { "goexit", "mstart",      "rt0_go",	    "clone",
+					     "mcall",  "goschedImpl", "preemptPark" };
 
 	if (starts_with(function->name, "_rt0_"))
 		return !strstr(function->name, "_lib");
@@ -130,11 +131,28 @@ static void follow_depths(const struct piece *piece, const struct go_table *tabl
 
 bool go_rules_need_code(const struct go_function *function)
 {
-	return is_runtime(function, "clone");
+	return is_runtime(function, "clone") || is_runtime(function, "systemstack") ||
+	       is_runtime(function, "morestack");
+}
+
+/* Where it is not known how to get to the goroutine, these functions stay a dead end. */
+static void follow_to_goroutine(const struct piece *piece, const struct go_table *table,
+				struct go_function function, uint32_t goroutine_offset,
+				struct spans *spans)
+{
+	struct span away;
+
+	if (is_runtime(&function, "morestack")) {
+		if (go_switch_in_morestack(piece, goroutine_offset, &away))
+			spans_put(spans, away.start, away.end, away.rule);
+	} else if (go_switch_in_systemstack(piece, &away)) {
+		follow_depths(piece, table, function, -1, spans);
+		spans_put(spans, away.start, away.end, away.rule);
+	}
 }
 
 void rules_from_go(const struct piece *piece, const struct go_table *table,
-		   struct go_function function, struct spans *spans)
+		   struct go_function function, uint32_t goroutine_offset, struct spans *spans)
 {
 	int32_t switch_depth = function.writes_sp ? frame_size(table, function) : -1;
 
@@ -155,6 +173,8 @@ void rules_from_go(const struct piece *piece, const struct go_table *table,
 			  rule_of_kind(KSONDE_RULE_OTHER_STACK));
 	else
 		follow_depths(piece, table, function, switch_depth, spans);
-	if (piece->code && !frame_size(table, function))
+	if (piece->code && leaves_its_caller(&function))
+		follow_to_goroutine(piece, table, function, goroutine_offset, spans);
+	else if (piece->code && !frame_size(table, function))
 		rules_for_clone(piece, spans);
 }

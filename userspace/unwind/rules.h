@@ -24,7 +24,14 @@ bool cfi_omits_plt_words(uint16_t machine, const struct cfi_row *row);
 
 bool go_rules_need_code(const struct go_function *function);
 void rules_from_go(const struct piece *piece, const struct go_table *table,
-		   struct go_function function, struct spans *spans);
+		   struct go_function function, uint32_t goroutine_offset, struct spans *spans);
+/*
+ * These find the part of the function that runs on Go's system stack, with its rule. The first
+ * rule's cfa_offset is the @goroutine_offset that the rest needs; that is 0 if it is not known.
+ */
+bool go_switch_in_systemstack(const struct piece *piece, struct span *away);
+bool go_switch_in_morestack(const struct piece *piece, uint32_t goroutine_offset,
+			    struct span *away);
 
 /* Follows the instructions to those that return, for code that nothing describes. */
 void rules_from_flow(const struct piece *piece, struct spans *spans);

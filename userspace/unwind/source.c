@@ -10,6 +10,7 @@
 #include "unwind/sections.h"
 
 #define MAX_CODE_RANGES 64
+#define MAX_SYSTEMSTACK_SIZE 1024
 #define CODE_ALLOWANCE (16 << 20)
 #define CODE_OVERHEAD 128 /* of keeping each piece */
 
@@ -71,13 +72,30 @@ static void list_eh_frame(struct source *source)
 		list_by_scanning(source, &source->eh_frame, ORIGIN_EH_FRAME);
 }
 
+static void find_goroutine_offset(struct source *source, const struct go_function *systemstack)
+{
+	struct piece piece = { source->machine, .size = MAX_SYSTEMSTACK_SIZE };
+	struct span away;
+	uint64_t offset;
+
+	if (!binary_offset_of(source->binary, systemstack->start, &offset) || offset >= UINT32_MAX)
+		return;
+	piece.size = MIN(piece.size, systemstack->end - systemstack->start);
+	piece.code = source_code(source, offset, piece.size);
+	if (piece.code && go_switch_in_systemstack(&piece, &away))
+		source->goroutine_offset = away.rule.cfa_offset;
+}
+
 static void list_go_functions(struct source *source)
 {
 	struct go_function function;
 
 	for (uint32_t i = 0; i < source->go->function_count; i++) {
-		if (go_table_function(source->go, i, &function) && cursor_left(&function.depths))
-			list_entry(source, function.start, ORIGIN_GO, i);
+		if (!go_table_function(source->go, i, &function) || !cursor_left(&function.depths))
+			continue;
+		list_entry(source, function.start, ORIGIN_GO, i);
+		if (!strcmp(function.name, "runtime.systemstack"))
+			find_goroutine_offset(source, &function);
 	}
 }
 

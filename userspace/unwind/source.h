@@ -41,6 +41,7 @@ struct source {
 	struct cfi_section eh_frame;
 	struct cfi_section debug_frame;
 	struct go_table *go;
+	uint32_t goroutine_offset; /* see go_switch_in_systemstack() */
 	VECTOR(struct listed_entry) entries; /* rising */
 	VECTOR(struct code_range) code; /* rising */
 	bool may_hold_libc;

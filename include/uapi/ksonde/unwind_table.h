@@ -77,6 +77,12 @@ enum ksonde_rule_kind {
 	KSONDE_RULE_INJECTED_LINK,
 	/* The caller is on another stack, which nothing in the frame leads to. */
 	KSONDE_RULE_OTHER_STACK,
+	/*
+	 * Go's system stack ends, and the goroutine that it works for goes on. In the top frame,
+	 * base points to a g; the thread's record has its goroutine at cfa_offset. Unless
+	 * ra_offset is 0, that goroutine's g has its link register there.
+	 */
+	KSONDE_RULE_GOROUTINE,
 	KSONDE_RULE_KINDS
 };
 

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The way from Go's system stack back to the goroutine. The runtime's records differ between
+ * releases, so the offsets are read from the code that takes that way itself.
+ */
+#include "unwind/instruction.h"
+
+/* Go code keeps the running g in these. */
+#define X86_64_G_REGISTER 14
+#define ARM64_G_REGISTER 28
+
+/* A load or store of 64 bits on arm64, without its offset. */
+#define ARM64_WITHOUT_OFFSET 0xffc003ff
+
+/* These move @at past what they find, and return false if they find nothing. */
+
+static bool skip_bytes(const struct piece *piece, uint32_t *at, const char *bytes)
+{
+	const uint8_t *found = memmem(piece->code + *at, piece->size - *at, bytes, strlen(bytes));
+
+	if (found)
+		*at = found + strlen(bytes) - piece->code;
+	return found;
+}
+
+static bool skip_word(const struct piece *piece, uint32_t *at, uint32_t mask, uint32_t wanted)
+{
+	struct cursor code = piece_cursor(piece, *at);
+
+	while (cursor_left(&code) >= 4) {
+		*at += 4;
+		if ((cursor_uint(&code, 4) & mask) == wanted)
+			return true;
+	}
+	return false;
+}
+
+static uint32_t word_at(const struct piece *piece, uint32_t at)
+{
+	struct cursor code = piece_cursor(piece, at);
+
+	return cursor_uint(&code, 4);
+}
+
+/* Of the arm64 load or store that ends at @end. */
+static int32_t offset_before(const struct piece *piece, uint32_t end)
+{
+	return (int32_t)(word_at(piece, end - 4) >> 10 & 0xfff) * 8;
+}
+
+static struct ksonde_rule goroutine_rule(uint16_t machine, uint32_t goroutine_offset)
+{
+	return (struct ksonde_rule){
+		.kind = KSONDE_RULE_GOROUTINE,
+		.base = machine == KSONDE_MACHINE_X86_64 ? X86_64_G_REGISTER : ARM64_G_REGISTER,
+		.cfa_offset = (int32_t)goroutine_offset,
+	};
+}
+
+bool go_switch_in_systemstack(const struct piece *piece, struct span *away)
+{
+	uint32_t at = 0, start, offset;
+	bool found;
+
+	if (piece->machine == KSONDE_MACHINE_X86_64) {
+		found = skip_bytes(piece, &at, "\x48\x89\xdc"); /* mov %rbx, %rsp */
+		start = at;
+		/* mov 48(%rax), %rbx; mov OFFSET(%rbx), %rax */
+		found &= skip_bytes(piece, &at, "\x48\x8b\x58\x30\x48\x8b\x83");
+		offset = word_at(piece, at);
+		found &= skip_bytes(piece, &at, "\x48\x8b\x60\x38"); /* mov 56(%rax), %rsp */
+	} else {
+		found = skip_word(piece, &at, ~0U, 0x9100007f); /* mov sp, x3 */
+		start = at;
+		found &= skip_word(piece, &at, ~0U, 0xf9401b83); /* ldr x3, [x28, #48] */
+		/* ldr x28, [x3, #OFFSET] */
+		found &= skip_word(piece, &at, ARM64_WITHOUT_OFFSET, 0xf940007c);
+		offset = offset_before(piece, at);
+		found &= skip_word(piece, &at, ~0U, 0xf9401f80); /* ldr x0, [x28, #56] */
+		found &= skip_word(piece, &at, ~0U, 0x9100001f); /* mov sp, x0 */
+	}
+	*away = (struct span){ piece->start + start, piece->start + at,
+			       goroutine_rule(piece->machine, offset) };
+	return found;
+}
+
+/* It never comes back. Before it has changed stacks, the rule finds that the stack does not fit. */
+bool go_switch_in_morestack(const struct piece *piece, uint32_t goroutine_offset, struct span *away)
+{
+	uint32_t at = 0;
+
+	*away = (struct span){ piece->start, piece->start + piece->size,
+			       goroutine_rule(piece->machine, goroutine_offset) };
+	if (piece->machine == KSONDE_MACHINE_X86_64)
+		return goroutine_offset;
+	/* str x3, [x28, #OFFSET]: its caller has no frame yet, and passes its link register. */
+	if (!skip_word(piece, &at, ARM64_WITHOUT_OFFSET, 0xf9000383))
+		return false;
+	away->rule.ra_offset = offset_before(piece, at);
+	return goroutine_offset;
+}
