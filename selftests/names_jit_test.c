@@ -4,8 +4,9 @@
 
 #include "kselftest_harness.h"
 
-#define TRACE_STACKS \
-	"ksonde trace -f folded -e 'kprobe:" SYSCALL_FUNCTION("getppid") " { @[ustack] = count(); }'"
+#define TRACE_STACKS                                           \
+	"ksonde trace -f folded -e 'kprobe:" SYSCALL_FUNCTION( \
+		"getppid") " { @[ustack] = count(); }'"
 
 static struct folded record_jit(const char *options, const char *way)
 {

@@ -61,15 +61,29 @@ TEST(a_cpu_that_was_offline_still_tells_of_bpf_programs)
 	expect_own_program(_metadata, &folded, "three");
 }
 
+/* The lines of a script's output that have a BPF program, and those among them with a wrong one. */
+#define WITH_PROGRAM "grep _job_ out"
+#define WITH_WRONG_PROGRAM WITH_PROGRAM " | grep -v '^\\([a-z]*\\);.*_job_\\1'"
+
+static struct ran trace_programs(const char *stack, const char *programs)
+{
+	return run_shell("ksonde trace -f folded -e 'profile:hz:4999 { @[comm, %s] = count(); }' "
+			 "-- names_bpf %s >out",
+			 stack, programs);
+}
+
 TEST(a_script_gives_no_bpf_program_the_hits_of_another)
 {
-	struct ran ran = run_shell(
-		"ksonde trace -f folded -e 'profile:hz:4999 { @[comm, kstack(1)] = count(); }' "
-		"-- names_bpf " PROGRAMS " seccomp >out && grep _job_ out");
+	ASSERT_STATUS(0, trace_programs("kstack", PROGRAMS));
+	EXPECT_CONTAINS(run_shell(WITH_PROGRAM).out, "_job_three");
+	EXPECT_STREQ("", run_shell(WITH_WRONG_PROGRAM).out);
+}
 
-	ASSERT_STATUS(0, ran);
-	EXPECT_CONTAINS(ran.out, "_job_three");
-	EXPECT_STREQ("", run_shell("grep _job_ out | grep -v '^\\([a-z]*\\);.*_job_\\1'").out);
+TEST(a_script_that_takes_no_callers_gives_no_program_the_hits_of_a_seccomp_filter)
+{
+	ASSERT_STATUS(0, trace_programs("kstack(1)", PROGRAMS " seccomp"));
+	EXPECT_CONTAINS(run_shell("cat out").out, "seccomp;0x");
+	EXPECT_STREQ("", run_shell(WITH_WRONG_PROGRAM).out);
 }
 
 /* The recorder is stopped, so it can read the file only after both builds have run. */

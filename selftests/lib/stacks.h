@@ -32,16 +32,16 @@ static inline int64_t info_count(const struct folded *folded, const char *path)
 	return json_integer_at(folded->info, "%s", path);
 }
 
-#define EXPECT_ALL_WALKED_IN_KERNEL(folded)                               \
-	do {                                                              \
-		EXPECT_EQ(0, info_count(folded, "lost"));                 \
-		EXPECT_EQ(0, info_count(folded, "user_stacks/truncated")) \
-		{                                                         \
-			folded_print(folded, "*;[truncated];...");        \
-		}                                                         \
-		EXPECT_EQ(info_count(folded, "user_stacks/complete") +    \
+#define EXPECT_ALL_WALKED_IN_KERNEL(folded)                                  \
+	do {                                                                 \
+		EXPECT_EQ(0, info_count(folded, "lost"));                    \
+		EXPECT_EQ(0, info_count(folded, "user_stacks/truncated"))    \
+		{                                                            \
+			folded_print(folded, "*;[truncated];...");           \
+		}                                                            \
+		EXPECT_EQ(info_count(folded, "user_stacks/complete") +       \
 				  info_count(folded, "user_stacks/guessed"), \
-			  info_count(folded, "user_stacks/in_kernel"));   \
+			  info_count(folded, "user_stacks/in_kernel"));      \
 	} while (0)
 
 #endif

@@ -27,10 +27,11 @@ asm(".pushsection .text; .type has_wrong_rule, @function; has_wrong_rule: .cfi_s
 
 /* The outer function keeps a frame pointer. The inner does not, so that leads past the outer. */
 #ifdef __x86_64__
-static const char jit_code[] = "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
-			       "\xe8\x02\x00\x00\x00" /* call inner */
-			       "\x5d\xc3" /* pop %rbp; ret */
-			       "\x50\xff\xd7\x58\xc3"; /* inner: push %rax; call *%rdi; pop %rax; ret */
+static const char jit_code[] =
+	"\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
+	"\xe8\x02\x00\x00\x00" /* call inner */
+	"\x5d\xc3" /* pop %rbp; ret */
+	"\x50\xff\xd7\x58\xc3"; /* inner: push %rax; call *%rdi; pop %rax; ret */
 #else
 static const uint32_t jit_code[] = {
 	0xa9bf7bfd, 0x910003fd, /* stp x29, x30, [sp, #-16]!; mov x29, sp */

@@ -35,8 +35,8 @@ const struct cause cause_missed = {
 
 const struct cause cause_missed_returns = {
 	"missed_returns",
-	"more calls were under way than the return probe could follow",
-	"raise --active-returns",
+	"too many calls were under way, or a tail call left from code that cannot be probed",
+	"if the calls nest deeply or block, raise --active-returns",
 };
 
 const struct cause cause_throttled = {
@@ -81,9 +81,11 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 	[KSONDE_END_ZERO_RETURN] = { "zero_return",
 				     "a return address was zero, in code that is not known as a root",
 				     "if a fiber starts there, mark its return address as undefined (.cfi_undefined)" },
-	[KSONDE_END_ENTRY_CODE] = { "entry_code", "the kernel had not yet saved the program's registers",
+	[KSONDE_END_ENTRY_CODE] = { "entry_code",
+				    "the kernel had not yet saved the program's registers",
 				    "none is needed; these samples are the cost of entering the kernel" },
-	[KSONDE_END_MIXED_REGISTERS] = { "mixed_registers", "the PMU gives the sampled address without its registers",
+	[KSONDE_END_MIXED_REGISTERS] = { "mixed_registers",
+					 "the PMU gives the sampled address without its registers",
 					 "for callers, sample an event such as cycles and not AMD's IBS" },
 };
 
@@ -94,7 +96,8 @@ static const struct cause unnamed[UNNAMED_CAUSES] = {
 				"give --symfs or --debug-dir with a copy of it" },
 	[UNNAMED_FILE_DAMAGED] = { "file_damaged", "the file is damaged, or is not ELF",
 				   "reinstall it, or give --debug-dir" },
-	[UNNAMED_NO_JIT_MAP] = { "no_jit_map", "generated code that no map names, or that was being replaced",
+	[UNNAMED_NO_JIT_MAP] = { "no_jit_map",
+				 "generated code that no map names, or that was being replaced",
 				 "have the runtime write /tmp/perf-PID.map (node --perf-basic-prof)" },
 	[UNNAMED_KERNEL_HIDDEN] = { "kernel_hidden", "the kernel hides its addresses",
 				    "set the sysctl kernel.kptr_restrict to 1 and record again" },

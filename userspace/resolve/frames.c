@@ -93,7 +93,8 @@ static uint32_t add_kernel_frame(struct frames *frames, uint64_t key, uint64_t a
 }
 
 /* Modules and generated code come and go, so the same address may be asked for again. */
-static uint32_t in_changing_kernel(struct frames *frames, uint64_t address, uint64_t time)
+static uint32_t in_changing_kernel(struct frames *frames, uint64_t address, uint64_t time,
+				   bool is_lone)
 {
 	enum unnamed_cause cause = UNNAMED_STRIPPED;
 	struct kernel_symbol symbol;
@@ -107,20 +108,23 @@ static uint32_t in_changing_kernel(struct frames *frames, uint64_t address, uint
 		symbol = (struct kernel_symbol){ address, "", "unlisted" };
 		cause = UNNAMED_UNLISTED;
 	} else if (frames->sink->counts_by_address) {
-		if (kernel_symbols_was_reused(frames->kernel, address, time))
+		if (kernel_symbols_was_reused(frames->kernel, address, time, is_lone))
 			symbol = (struct kernel_symbol){ address, "", symbol.module };
 		else
-			tag = reviser_tag(frames->reviser, &frames->kernel_names, address, time,
-					  symbol.name);
+			tag = reviser_tag(frames->reviser,
+					  is_lone ? &frames->lone_kernel_names :
+						    &frames->kernel_names,
+					  address, time, symbol.name);
 	}
 	key = tag ? frame_key(IN_TAGGED, tag) :
-		    frame_key(IN_CHANGING_KERNEL, name_hash(symbol.name) + symbol.start +
-							  3 * name_hash(symbol.module));
+		    frame_key(IN_CHANGING_KERNEL,
+			      name_hash(symbol.name) + symbol.start + 3 * name_hash(symbol.module));
 	return idmap_get(&frames->numbers, key, address) ?:
 		       add_kernel_frame(frames, key, address, symbol, cause, tag);
 }
 
-static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool hidden)
+static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone,
+			       bool hidden)
 {
 	struct kernel_symbol symbol = { .start = address, .name = "", .module = "" }, found;
 
@@ -128,14 +132,14 @@ static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t
 		symbol = (struct kernel_symbol){ address, "[guest]", "guest" };
 	else if (frames->imported_kernel ||
 		 (frames->kernel && !hidden && !kernel_symbols_is_core(frames->kernel, address)))
-		return in_changing_kernel(frames, address, time);
+		return in_changing_kernel(frames, address, time, is_lone);
 	else if (frames->kernel && !hidden && kernel_symbols_find(frames->kernel, address, &found))
 		symbol = found;
 	return add_kernel_frame(frames, frame_key(IN_KERNEL, 0), address, symbol,
 				hidden ? UNNAMED_KERNEL_HIDDEN : UNNAMED_STRIPPED, 0);
 }
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time)
+uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone)
 {
 	bool hidden = address != KSONDE_FRAME_GUEST && frames->kernel &&
 		      kernel_symbols_hidden(frames->kernel);
@@ -144,18 +148,26 @@ uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time
 	if (hidden)
 		address = 0;
 	return idmap_get(&frames->numbers, frame_key(IN_KERNEL, 0), address) ?:
-		       name_in_kernel(frames, address, time, hidden);
+		       name_in_kernel(frames, address, time, is_lone, hidden);
 }
 
 static bool has_had_other_code(void *kernel, const struct given_name *given,
 			       struct sink_revision *revision)
 {
-	return kernel_symbols_was_reused(kernel, given->address, given->time);
+	return kernel_symbols_was_reused(kernel, given->address, given->time, false);
+}
+
+static bool may_have_had_other_code(void *kernel, const struct given_name *given,
+				    struct sink_revision *revision)
+{
+	return kernel_symbols_was_reused(kernel, given->address, given->time, true);
 }
 
 void frames_review_kernel(struct frames *frames)
 {
 	reviser_review(frames->reviser, &frames->kernel_names, has_had_other_code, frames->kernel);
+	reviser_review(frames->reviser, &frames->lone_kernel_names, may_have_had_other_code,
+		       frames->kernel);
 }
 
 static uint32_t nameless_frame(struct frames *frames, enum origin origin, uint64_t id,
@@ -282,7 +294,8 @@ static bool is_generated(const struct space *space, const struct mapped_file *fi
 	if (file->id == KSONDE_FILE_ANONYMOUS)
 		return true;
 	return file->state == FILE_NAMELESS && file->cause == UNNAMED_NO_JIT_MAP &&
-	       (file->is_memory || (space->jit && jit_find(space->jit, address, FOR_EVER).function));
+	       (file->is_memory ||
+		(space->jit && jit_find(space->jit, address, FOR_EVER).function));
 }
 
 uint32_t frames_in_range(struct frames *frames, struct space *space, const struct range *range,

@@ -28,6 +28,8 @@ struct frames {
 	bool has_changing;
 	struct period kernel_period; /* in which all of its names hold */
 	struct given_names kernel_names;
+	/* Those of outermost frames, where no caller would tell a seccomp filter from a program. */
+	struct given_names lone_kernel_names;
 };
 
 /* For a new window, or to free the memory. */
@@ -36,7 +38,8 @@ void frames_forget(struct frames *frames);
 /* After the kernel's code has changed: takes back the names that this has made unsure. */
 void frames_review_kernel(struct frames *frames);
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time);
+/* @is_lone: the stack has no caller for it. */
+uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone);
 /* 0 if @file is still being read. */
 uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_t offset);
 /* @range is of @space, or NULL. 0 if its file is still being read, which is then put in @awaited. */

@@ -209,9 +209,8 @@ static bool judge(void *context, const struct given_name *given, struct sink_rev
 		if (!review->doubts_names)
 			return false;
 		name = jit_find(review->jit, given->address, FOR_EVER);
-		return name.function &&
-		       (name_hash(name.function) != given->hash ||
-			(!name.is_first && name.listing.after > given->time));
+		return name.function && (name_hash(name.function) != given->hash ||
+					 (!name.is_first && name.listing.after > given->time));
 	}
 	name = jit_find(review->jit, given->address, given->time);
 	if (!name.function)

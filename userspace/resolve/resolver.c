@@ -113,6 +113,7 @@ void resolver_destroy(struct resolver *resolver)
 	copy_walker_release(&resolver->walker);
 	frames_forget(&resolver->frames);
 	reviser_forget(&resolver->reviser, &resolver->frames.kernel_names);
+	reviser_forget(&resolver->reviser, &resolver->frames.lone_kernel_names);
 	spaces_release(&resolver->spaces);
 	files_release(&resolver->files);
 	free(resolver);

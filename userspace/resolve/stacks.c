@@ -44,7 +44,8 @@ static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint
 uint32_t stacks_add_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,
 			 uint64_t address, struct known_call *slot)
 {
-	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address, owner.sample->time) :
+	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address,
+								      owner.sample->time, !caller) :
 						     user_frame(stacks, owner, address);
 
 	if (!frame)

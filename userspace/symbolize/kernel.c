@@ -308,13 +308,15 @@ bool kernel_symbols_find_at(struct kernel_symbols *symbols, uint64_t address, ui
 }
 
 bool kernel_symbols_was_reused(const struct kernel_symbols *symbols, uint64_t address,
-			       uint64_t time)
+			       uint64_t time, bool counts_unseen)
 {
 	struct kernel_symbol first, later;
 	struct period period = ALL_TIME;
 
 	/* If its name is lost, another module has taken its place. */
 	if (!find_changing(symbols, address, time, &first, &period))
+		return true;
+	if (counts_unseen && period.until != FOR_EVER && !strcmp(first.module, "bpf"))
 		return true;
 	while (period.until != FOR_EVER) {
 		time = period.until + 1;

@@ -29,7 +29,7 @@ bool kernel_symbols_lack_fleeting(const struct kernel_symbols *symbols);
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);
 /* Whether @address is in the kernel proper, whose code never changes. */
 bool kernel_symbols_is_core(const struct kernel_symbols *symbols, uint64_t address);
-/* An address that several BPF programs have had gets no name. */
+/* With no time to go by, a BPF program gives no name once it has gone, or if it took another's place. */
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_symbol *symbol);
 /* Those that ftrace uses now. It stops listing them when their probes are removed. */
@@ -50,9 +50,12 @@ void kernel_symbols_note_module(struct kernel_symbols *symbols, const char *name
  */
 bool kernel_symbols_find_at(struct kernel_symbols *symbols, uint64_t address, uint64_t time,
 			    struct kernel_symbol *symbol, struct period *period);
-/* Whether code of another name has come to lie at @address since @time. */
+/*
+ * Whether code of another name has come to lie at @address since @time. A classic BPF filter
+ * comes unannounced, so with @counts_unseen it is enough that a BPF program has left.
+ */
 bool kernel_symbols_was_reused(const struct kernel_symbols *symbols, uint64_t address,
-			       uint64_t time);
+			       uint64_t time, bool counts_unseen);
 
 /* Every function that is loaded now, under each of its aliases. */
 size_t kernel_symbols_count(const struct kernel_symbols *symbols);

@@ -39,7 +39,7 @@ void kernel_history_miss(struct kernel_history *history, struct period gap);
  */
 bool kernel_history_find_at(const struct kernel_history *history, uint64_t address, uint64_t time,
 			    struct kernel_symbol *found, struct period *period);
-/* A piece fits only if no other has had @address. */
+/* A piece fits only if it is still there, and no other has had @address. */
 bool kernel_history_find_sole(const struct kernel_history *history, uint64_t address,
 			      struct kernel_symbol *found);
 
