@@ -55,7 +55,8 @@ static void write_boot(uint64_t boot, const char *password)
 {
 	uint64_t kernel = KERNEL + (boot << 21), generated = GENERATED + (boot << 12);
 	char *command = xasprintf("'/opt/my db/serve' --password=%s", password);
-	const char *labels[] = { xasprintf("text=%" PRIx64, kernel), xasprintf("job=%s", command) };
+	const char *labels[2] = { xasprintf("text=%" PRIx64, kernel),
+				  xasprintf("job=%s", command) };
 	struct synthetic recording = start_run(&(struct sink_run){
 		1, 0, xasprintf("ksonde record -- %s", command), command, "box", "", "", "",
 		.labels = labels, .label_count = ARRAY_SIZE(labels) });

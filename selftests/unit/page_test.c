@@ -278,7 +278,7 @@ static void check_recursion(struct __test_metadata *_metadata, struct browser *b
 	struct synthetic recording = synthetic_start("ksonde.data");
 
 	repeat(&recording, 1, "main eval");
-	repeat(&recording, 2, "main eval eval eval alloc");
+	repeat(&recording, 2, "main eval@1 eval@2 eval@3 alloc");
 	repeat(&recording, 4, "main eval apply eval apply");
 	repeat(&recording, 8, "main eval apply eval alloc");
 	repeat(&recording, 16, "main apply eval apply alloc eval");

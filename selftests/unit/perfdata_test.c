@@ -237,6 +237,31 @@ TEST(another_kernel_is_named_only_from_kallsyms)
 	EXPECT_CONTAINS(run_shell("ksonde info --kallsyms hidden").err, "copy it as root");
 }
 
+static void announce_program(struct perf_file *file, const char *name, uint64_t flags)
+{
+	perf_file_record(file, &(struct perf_file_record){ PERF_RECORD_KSYMBOL,
+							   .words = { MODULE, 0x100 | flags << 48 },
+							   2, name });
+}
+
+TEST(an_unloaded_bpf_program_names_no_later_code)
+{
+	const uint64_t chain[] = { PERF_CONTEXT_KERNEL, MODULE + 0x10 };
+	const struct perf_file_sample sample = { .pid = PID, .ip = chain[1], chain, 2 };
+	struct perf_file file = {};
+
+	open_model(&file);
+	announce_program(&file, "bpf_prog_first", 0);
+	perf_file_sample(&file, &sample);
+	announce_program(&file, "bpf_prog_first", PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+	perf_file_sample(&file, &sample);
+	announce_program(&file, "bpf_prog_second", 0);
+	perf_file_sample(&file, &sample);
+	EXPECT_STREQ(
+		"model;bpf_prog_first_[k] 1\nmodel;[kernel]:page1+0x10_[k] 1\nmodel;bpf_prog_second_[k] 1\n",
+		finish(&file, "").lines_text);
+}
+
 #ifdef __x86_64__
 static __attribute__((noinline, noclone, no_sanitize_address)) void sample_own_stack(
 	struct perf_file *file)

@@ -46,16 +46,20 @@ static void index_lines(struct source_file *file, size_t size)
 /* A program's debug information can name any file, such as a key, or a link to one. */
 static bool is_code(const char *path)
 {
-	static const char endings[] =
-		" c h i cc cp cpp cxx c++ cppm ixx hh hp hpp hxx h++ tcc tpp txx ipp inl inc def s sx asm"
-		" cu cuh hip cl ispc m mm swift rs go zig d di nim odin v cr hs ml pyx pxd vala y yy l ll"
-		" rl re f for ftn fpp f77 f90 f95 f03 f08 adb ads pas pp cob cbl jl java kt scala cs ";
+	static const char *const endings[] = {
+		" c h i cc cp cpp cxx c++ cppm ixx hh hp hpp hxx h++ tcc tpp txx ipp inl inc def s sx asm ",
+		" cu cuh hip cl ispc m mm swift rs go zig d di nim odin v cr hs ml pyx pxd vala y yy l ll ",
+		" rl re f for ftn fpp f77 f90 f95 f03 f08 adb ads pas pp cob cbl jl java kt scala cs ",
+	};
 	AUTO_FREE char *real = realpath(path, NULL);
 	const char *dot = real ? strrchr(basename(real), '.') : NULL;
 	AUTO_FREE char *ending = dot ? xasprintf(" %s ", dot + 1) : NULL;
 
+	for (size_t i = 0; ending && i < ARRAY_SIZE(endings); i++)
+		if (strcasestr(endings[i], ending))
+			return true;
 	/* The headers of C++ have no ending. */
-	return dot ? !!strcasestr(endings, ending) : real && strstr(real, "/include/");
+	return !ending && real && strstr(real, "/include/");
 }
 
 /* The path comes from a recording, so it may name a device or a FIFO. */
