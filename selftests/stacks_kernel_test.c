@@ -2,6 +2,7 @@
 /* Stacks under return probes, and at wherever a timer or a page fault finds a program. */
 #include <signal.h>
 
+#include "events/events.h"
 #include "lib/deep_calls.h"
 #include "lib/stacks.h"
 
@@ -18,6 +19,7 @@
 	TO_WORK ";reads_zeros;read;" TO_SYSTEM_CALL ";__*_sys_read_[k]|;ksys_read_[k];vfs_read_[k]"
 /* It is written in assembly, makes no frame, and has had several names on x86. */
 #define CLEAR_USER "__arch_clear_user_[k]|clear_user_*_[k]|rep_stos_alternative_[k]"
+#define TRACEFS "/sys/kernel/tracing"
 #define BY_TIMER "-e cpu-clock -c 500000"
 
 static struct folded sample(const char *options)
@@ -145,28 +147,87 @@ TEST(a_command_is_walked_in_the_kernel_from_its_first_instruction)
 	EXPECT_ALL_WALKED_IN_KERNEL(&folded);
 }
 
+static struct folded sample_deep_calls(const char *options)
+{
+	struct started looping = start_deep_calls("");
+	struct folded folded = folded_record("%s %s --max-overhead 100 -p %d", endless_rate(),
+					     options, looping.pid);
+
+	started_finish(&looping, SIGKILL);
+	return folded;
+}
+
+/* Every sample counts, and not one may have a false stack. */
+static void expect_whole_or_cut(struct __test_metadata *_metadata, const struct folded *folded,
+				uint64_t percent_whole)
+{
+	uint64_t samples = folded_count(folded, "...");
+	uint64_t whole = folded_count(folded, IN_DEEP_CALLS);
+	uint64_t cut = folded_count(folded, "deep_calls;[truncated];loop|getppid|[uprobes]*");
+
+	TH_LOG("%ju of %ju samples are whole", (uintmax_t)whole, (uintmax_t)samples);
+	EXPECT_LT(100, samples);
+	EXPECT_GE(whole * 100, samples * percent_whole);
+	if (whole + cut != samples)
+		EXPECT_CHAIN(folded, "...", IN_DEEP_CALLS);
+}
+
 /* Most of this program's time goes to the traps, and to the instructions that they copy. */
 TEST(samples_in_the_middle_of_a_uprobe_are_whole)
 {
-	struct started looping = start_deep_calls("");
-	struct folded folded =
-		folded_record("%s -e uretprobe:libc:getppid --max-overhead 100 -p %d",
-			      endless_rate(), looping.pid);
+	struct folded folded = sample_deep_calls("-e uretprobe:libc:getppid");
 
-	started_finish(&looping, SIGKILL);
 	ASSERT_STATUS(0, folded.ran);
 	folded = folded_read("-e cpu-clock --weight samples");
-	EXPECT_LT(100, folded_count(&folded, "..."));
-	EXPECT_CHAIN(&folded, "...", IN_DEEP_CALLS);
+	/* The handler that performs a return sets the registers one after the other. */
+	expect_whole_or_cut(_metadata, &folded, 99);
 }
 
-TEST(a_sample_just_before_the_return_trampoline_spoils_no_other)
-{
-	struct folded folded = folded_record(
-		BY_TIMER " -e uretprobe:\"$(command -v page_end)\":probed -- page_end");
+/* The kernel's own uretprobes, which other tracers use, replace return addresses. */
+FIXTURE(other_tracer){};
 
+FIXTURE_SETUP(other_tracer)
+{
+}
+
+FIXTURE_TEARDOWN(other_tracer)
+{
+	EXPECT_EQ(0, run_shell("cd " TRACEFS " && echo 0 >events/other/probe/enable && "
+			       "echo -:other/probe >>uprobe_events")
+			     .status);
+}
+
+static void add_uretprobe(struct __test_metadata *_metadata, const char *file, const char *function)
+{
+	CLEANUP(events_clear) struct events events = {};
+	const struct probe *probe;
+
+	ASSERT_EQ(NULL, events_parse(&events, xasprintf("uprobe:%s:%s", file, function)));
+	probe = events.list.items[0].probes.items;
+	ASSERT_STATUS(0,
+		      run_shell("cd " TRACEFS " && echo 'r:other/probe %s:%#jx' >>uprobe_events && "
+				"echo 1 >events/other/probe/enable",
+				probe->place, (uintmax_t)probe->address));
+}
+
+/* For a moment in each call the kernel keeps the return address nowhere. */
+TEST_F(other_tracer, a_sample_under_its_return_probe_is_whole_or_says_that_it_is_cut)
+{
+	struct folded folded;
+
+	add_uretprobe(_metadata, "libc", "getppid");
+	folded = sample_deep_calls("");
 	ASSERT_STATUS(0, folded.ran);
-	folded = folded_read("-e cpu-clock --weight samples");
+	expect_whole_or_cut(_metadata, &folded, 95);
+}
+
+TEST_F(other_tracer, a_sample_just_before_its_trampoline_spoils_no_other)
+{
+	struct folded folded;
+
+	add_uretprobe(_metadata, beside_test("workloads/page_end"), "probed");
+	folded = folded_record(BY_TIMER " -- page_end");
+	ASSERT_STATUS(0, folded.ran);
 	EXPECT_CHAIN(&folded, "...;work", "page_end;" TO_MAIN ";probed;work");
 }
 
