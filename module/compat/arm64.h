@@ -47,11 +47,6 @@ static __always_inline u64 ks_user_thread_pointer(void)
 	return read_sysreg(tpidr_el0);
 }
 
-static inline u64 ks_user_return_address(const struct pt_regs *regs)
-{
-	return regs->regs[30];
-}
-
 /* Entry code keeps even pseudo-NMIs masked until pt_regs is whole. */
 static __always_inline bool ks_user_regs_saved(const struct pt_regs *interrupted,
 					       const struct pt_regs *user)

@@ -52,15 +52,6 @@ static __always_inline u64 ks_user_thread_pointer(void)
 	return current->thread.fsbase;
 }
 
-/* Its low half, which is all that a 32-bit process has. */
-static inline u64 ks_user_return_address(const struct pt_regs *regs)
-{
-	u32 address = 0;
-
-	copy_from_user_nofault(&address, (const void __user *)regs->sp, sizeof(address));
-	return address;
-}
-
 /* Under KPTI the entry code has CR3 in the stack pointer for a moment, with only bit 63 set. */
 static __always_inline bool ks_is_canonical_kernel_address(unsigned long address)
 {
