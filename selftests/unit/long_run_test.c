@@ -230,7 +230,7 @@ TEST(a_file_that_cannot_be_made_ends_the_run_and_spares_the_earlier_ones)
 TEST(what_overlapping_files_share_counts_once_in_any_order)
 {
 	static const char *const orders[] = { "run.* run", "run $(ls -r run.*)",
-					      "run.*3 run run.*" };
+					      "run.*3 ./run run.*" };
 	struct machine *machine = start((struct long_run_options){ .last_ns = 6 * NS_PER_SECOND });
 
 	ASSERT_EQ(NULL, run_for(machine, 9));
