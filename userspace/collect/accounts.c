@@ -21,7 +21,7 @@ static void add_source(struct sink_totals *totals, const struct ksonde_source_st
 	for (size_t cause = 0; cause < ARRAY_SIZE(source->tally.lost); cause++)
 		totals->tally.lost[cause] += source->tally.lost[cause];
 	totals->missed += source->missed;
-	totals->missed_returns += source->missed_returns;
+	totals->missed_returns += source->missed_returns + source->unseen_returns;
 	totals->throttled += source->throttled;
 }
 
@@ -124,15 +124,21 @@ static void explain_sources(const struct accounts *accounts, struct notices *not
 {
 	const struct sink_totals *sum = &accounts->sum;
 	AUTO_FREE char *lowered_rate = events_check_rate(accounts->events);
-	uint64_t gone = count_gone(accounts);
+	uint64_t gone = count_gone(accounts), unseen = 0;
 
+	vector_for_each(source, &accounts->sources)
+		unseen += source->unseen_returns;
 	if (sum->missed)
 		notice(notices, "%s missed inside another probe's handler; probe fewer functions",
 		       subject(sum->missed, "hit").text);
-	if (sum->missed_returns)
+	if (sum->missed_returns > unseen)
 		notice(notices,
 		       "%s missed with too many calls under way at once; raise --active-returns",
-		       subject(sum->missed_returns, "return").text);
+		       subject(sum->missed_returns - unseen, "return").text);
+	if (unseen)
+		notice(notices,
+		       "%s missed after a tail call from code that cannot be probed; probe the function that is called there",
+		       subject(unseen, "return").text);
 	if (sum->throttled)
 		notice(notices,
 		       "the kernel throttled sampling %s time%s, which leaves gaps; lower -F or raise -c",
@@ -140,7 +146,8 @@ static void explain_sources(const struct accounts *accounts, struct notices *not
 	if (lowered_rate)
 		notice(notices, "%s", lowered_rate);
 	if (gone)
-		notice(notices, "%s ended by the unloading of a kernel module",
+		notice(notices,
+		       "%s ended by the unloading of a kernel module or the overwriting of a file",
 		       subject(gone, "probe").text);
 }
 
@@ -148,7 +155,7 @@ static void explain_session(const struct ksonde_session_status *session, struct 
 {
 	if (session->setuid_execs)
 		notice(notices,
-		       "%s not sampled after a setuid exec, where the kernel drops the counters; record with -a or --cgroup",
+		       "%s not sampled after a setuid exec, where the kernel drops the counters; record without --unwind lbr",
 		       subject(session->setuid_execs, "program").text);
 	if (session->files_dropped)
 		notice(notices,

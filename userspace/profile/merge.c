@@ -113,8 +113,9 @@ static uint32_t *merge_functions(struct merger *merger, const struct profile *pr
 	uint32_t *merged = xcalloc(profile->functions.count, sizeof(*merged));
 	CLEANUP(string_list_clear) string_list unnamed = {};
 
-	vector_for_each(file, &profile->files)
-		*vector_add(&unnamed) = name_for_unnamed(file, other);
+	vector_extend(&unnamed, profile->files.count);
+	for (size_t file = 0; file < unnamed.count; file++)
+		unnamed.items[file] = name_for_unnamed(&profile->files.items[file], other);
 	vector_for_each(function, &profile->functions) {
 		const char *common = function->is_unnamed ? unnamed.items[function->file] : NULL;
 
