@@ -109,7 +109,7 @@ TEST_F(samples, a_module_loaded_where_another_was_has_its_own_names)
 	write_text(self->kallsyms, "w", KALLSYMS "ffffffffc0000000 t second\t[two]\n");
 	feed_module(self->it.resolver);
 	EXPECT_STREQ("a+0x1;second;second", in_kernel(&self->it, MODULE + 4, MODULE + 8, 0));
-	EXPECT_STREQ("[two]", self->it.out.objects.items[1].name);
+	EXPECT_STREQ("[two]", self->it.out.objects.items[2].name);
 }
 
 TEST_F(samples, hidden_kernel_addresses_stay_out_of_the_stream)
