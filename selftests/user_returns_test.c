@@ -139,6 +139,31 @@ TEST(a_tail_call_from_generated_code_is_counted_and_told_of)
 	EXPECT_CONTAINS(called.err, "whose return cannot be seen");
 }
 
+#ifdef __x86_64__
+TEST(no_probe_goes_on_an_instruction_that_the_kernel_would_skip)
+{
+	struct called called = time_unchanged(_metadata, "uprobe:exits_jumps:e_jumps_by_pointer",
+					      "exits_jumps vector");
+
+	EXPECT_CONTAINS(called.err, "whose return cannot be seen");
+	EXPECT_CONTAINS(run_shell("ksonde calls uprobe:exits_jumps:bits_of -- true").err,
+			"runs wrongly under a probe");
+}
+#endif
+
+TEST(a_file_that_is_overwritten_in_place_gets_no_breakpoints)
+{
+	struct called called;
+
+	ASSERT_STATUS(0, run_shell("cp \"$(command -v exits_jumps)\" app"));
+	called = calls_of(
+		"'uprobe:./app:e_*' -- sh -c './app && cp \"$(command -v exits_fibers)\" app && ./app'");
+	EXPECT_CALLS(called, "e_deep", 500, 500);
+	EXPECT_CALLS(called, "e_ping", 500, 500);
+	EXPECT_TRUE(json_bool_at(called.json, "functions/name=e_deep/unloaded"));
+	EXPECT_CONTAINS(called.err, "0 1 2 done");
+}
+
 /* Then neither may perform a return for the kernel, or the other would see the wrong registers. */
 TEST(two_sessions_follow_the_same_calls)
 {

@@ -3,9 +3,12 @@
 #ifndef KS_COMPAT_UPROBE_H
 #define KS_COMPAT_UPROBE_H
 
+#include <linux/fs.h>
 #include <linux/sched.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
+
+#include "compat/kernel.h"
 
 /* What the handlers and the filter take besides their own parameters. */
 #ifdef KS_HAVE_UPROBE_SESSION
@@ -24,10 +27,27 @@ struct ks_uprobe {
 	struct inode *inode;
 	loff_t offset;
 	struct uprobe *handle;
+	/* Of the file, when the probe was registered. */
+	struct timespec64 modified;
+	loff_t size;
 };
+
+/*
+ * The kernel keeps a probe's offset and instruction when its file is overwritten in place, and
+ * would put both into the new code. A filter must keep such a probe out of every new mapping.
+ */
+static inline bool ks_uprobe_is_outdated(const struct ks_uprobe *probe)
+{
+	struct timespec64 modified = ks_inode_mtime(probe->inode);
+
+	return !timespec64_equal(&modified, &probe->modified) ||
+	       i_size_read(probe->inode) != probe->size;
+}
 
 static inline int ks_uprobe_register(struct ks_uprobe *probe)
 {
+	probe->modified = ks_inode_mtime(probe->inode);
+	probe->size = i_size_read(probe->inode);
 #ifdef KS_HAVE_UPROBE_HANDLE
 	probe->handle = uprobe_register(probe->inode, probe->offset, 0, &probe->consumer);
 	return PTR_ERR_OR_ZERO(probe->handle);

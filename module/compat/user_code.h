@@ -10,17 +10,22 @@
  * ks_goroutine()		the register in which Go code keeps its goroutine
  * ks_has_breakpoint()		whether a uprobe is in place at this address
  * ks_ends_in_call()		whether these bytes can be those before a return address
+ * ks_can_probe_instruction()	whether the kernel would run this instruction rightly under a uprobe
+ * ks_is_code_for_current()	whether an ELF file is for the mode that the process runs in
  * ks_may_emulate_return()	whether a handler can spare the kernel a step over a return
  */
 #ifndef KS_COMPAT_USER_CODE_H
 #define KS_COMPAT_USER_CODE_H
 
+#include <ksonde/x86_uprobes.h>
+#include <linux/elf.h>
 #include <linux/mm.h>
 
 #include "compat/arch.h"
 #include "compat/uprobe.h"
 
 #define KS_LONGEST_CALL 8
+#define KS_INSTRUCTION_PEEK KSONDE_X86_PEEK
 
 /* Another tracer's uretprobe swaps an address for its trampoline, which starts a page. */
 static inline bool ks_may_be_same_return(unsigned long one, unsigned long other)
@@ -38,6 +43,8 @@ static inline unsigned long ks_peek_user(unsigned long address, size_t size)
 
 #ifdef CONFIG_X86_64
 #include <asm/text-patching.h>
+
+#define KS_BREAKPOINT_SIZE 1
 
 static inline unsigned long ks_return_pops(struct pt_regs *regs)
 {
@@ -80,7 +87,7 @@ static inline unsigned long ks_goroutine(const struct pt_regs *regs)
 
 static inline bool ks_has_breakpoint(unsigned long address)
 {
-	return ks_peek_user(address, 1) == INT3_INSN_OPCODE;
+	return ks_peek_user(address, KS_BREAKPOINT_SIZE) == INT3_INSN_OPCODE;
 }
 
 /* Of a call through a register or memory, from its opcode on. */
@@ -108,6 +115,19 @@ static inline bool ks_ends_in_call(const u8 code[KS_LONGEST_CALL])
 	return code[KS_LONGEST_CALL - 5] == 0xe8;
 }
 
+static inline bool ks_can_probe_instruction(const u8 code[KS_INSTRUCTION_PEEK])
+{
+	return !ksonde_x86_uprobe_is_refused(code) && !ksonde_x86_uprobe_is_misread(code);
+}
+
+/* The kernel decodes an instruction once, in the mode of the first process that gets its probe. */
+static inline bool ks_is_code_for_current(const Elf32_Ehdr *header)
+{
+	if (ks_mm_is_32_bit(current->mm))
+		return header->e_machine == EM_386;
+	return header->e_machine == EM_X86_64 && header->e_ident[EI_CLASS] == ELFCLASS64;
+}
+
 /* A debugger's single step and a shadow stack both need the processor to do it. */
 static inline bool ks_may_emulate_return(struct pt_regs *regs, unsigned long address)
 {
@@ -120,6 +140,8 @@ static inline bool ks_may_emulate_return(struct pt_regs *regs, unsigned long add
 }
 
 #else
+
+#define KS_BREAKPOINT_SIZE 4
 
 static inline unsigned long ks_return_pops(struct pt_regs *regs)
 {
@@ -161,7 +183,7 @@ static inline unsigned long ks_goroutine(const struct pt_regs *regs)
 
 static inline bool ks_has_breakpoint(unsigned long address)
 {
-	return ks_peek_user(address, 4) == BRK64_OPCODE_UPROBES;
+	return ks_peek_user(address, KS_BREAKPOINT_SIZE) == BRK64_OPCODE_UPROBES;
 }
 
 static inline bool ks_ends_in_call(const u8 code[KS_LONGEST_CALL])
@@ -170,6 +192,19 @@ static inline bool ks_ends_in_call(const u8 code[KS_LONGEST_CALL])
 
 	memcpy(&word, code + KS_LONGEST_CALL - sizeof(word), sizeof(word));
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000;
+}
+
+static inline bool ks_can_probe_instruction(const u8 code[KS_INSTRUCTION_PEEK])
+{
+	u32 word;
+
+	memcpy(&word, code, sizeof(word));
+	return word != BRK64_OPCODE_UPROBES;
+}
+
+static inline bool ks_is_code_for_current(const Elf32_Ehdr *header)
+{
+	return header->e_machine == EM_AARCH64 && !ks_mm_is_32_bit(current->mm);
 }
 
 /* The kernel emulates it by itself. */

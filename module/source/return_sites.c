@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/return_sites.h"
 
+#include <linux/delay.h>
 #include <linux/hashtable.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "compat/errand.h"
-#include "compat/user_code.h"
+#include "source/return_code.h"
 
 /* An errand is replaced as soon as it runs, so these cover the threads that have yet to start one. */
 #define SPARE_ERRANDS 64
 #define SWEEP_INTERVAL HZ
+#define LONGEST_WAIT (2 * HZ)
 
 struct return_site {
 	struct hlist_node node;
@@ -64,7 +66,9 @@ static int on_arrival(struct uprobe_consumer *consumer, struct pt_regs *regs KS_
 static bool wants_breakpoint(struct uprobe_consumer *consumer,
 			     KS_UPROBE_FILTER_CONTEXT struct mm_struct *mm)
 {
-	return site_of(consumer)->mm == mm;
+	const struct return_site *site = site_of(consumer);
+
+	return site->mm == mm && !ks_uprobe_is_outdated(&site->probe);
 }
 
 static unsigned long hash_of(unsigned long address)
@@ -96,7 +100,8 @@ static void free_site(struct return_site *site)
 static bool is_needless(const struct ks_return_sites *sites, const struct return_site *site)
 {
 	return sites->is_stopped || site->is_replaced || !atomic_read(&site->mm->mm_users) ||
-	       READ_ONCE(site->source->muted);
+	       READ_ONCE(site->source->muted) ||
+	       (site->probe.inode && ks_uprobe_is_outdated(&site->probe));
 }
 
 static void remove_needless(struct ks_return_sites *sites)
@@ -111,6 +116,9 @@ static void remove_needless(struct ks_return_sites *sites)
 		if (!is_needless(sites, site))
 			continue;
 		hash_del_rcu(&site->node);
+		if (site->probe.inode)
+			ks_uprobe_unregister(&site->probe);
+		cond_resched();
 		list_add(&site->swept, &swept);
 		sites->count--;
 	}
@@ -120,11 +128,6 @@ static void remove_needless(struct ks_return_sites *sites)
 	if (list_empty(&swept))
 		return;
 
-	list_for_each_entry(site, &swept, swept) {
-		if (site->probe.inode)
-			ks_uprobe_unregister(&site->probe);
-		cond_resched();
-	}
 	ks_uprobes_wait();
 	synchronize_rcu();
 	list_for_each_entry_safe(site, next, &swept, swept)
@@ -133,47 +136,31 @@ static void remove_needless(struct ks_return_sites *sites)
 
 static void sweep(struct work_struct *work)
 {
-	remove_needless(container_of(work, struct ks_return_sites, sweep.work));
+	struct ks_return_sites *sites = container_of(work, struct ks_return_sites, sweep.work);
+
+	remove_needless(sites);
+	/* The target's own threads may have been short of memory or files. */
+	ks_return_sites_prepare(sites);
 }
 
-/* The kernel puts breakpoints only in private mappings of files that are not writable. */
-static struct file *get_code_file(unsigned long address, loff_t *offset)
+/* While a probe from before a file was overwritten stays, a new one would get its instruction. */
+static bool has_outdated_probe(struct ks_return_sites *sites, const struct ks_return_code *code)
 {
-	struct vm_area_struct *vma;
-	struct file *file = NULL;
+	const struct return_site *site;
+	size_t bucket;
 
-	if (mmap_read_lock_killable(current->mm))
-		return NULL;
-	vma = vma_lookup(current->mm, address);
-	if (vma && vma->vm_file &&
-	    (vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE | VM_HUGETLB)) == VM_EXEC) {
-		file = get_file(vma->vm_file);
-		*offset = ((loff_t)vma->vm_pgoff << PAGE_SHIFT) + (address - vma->vm_start);
-	}
-	mmap_read_unlock(current->mm);
-	return file;
+	hash_for_each(sites->table, bucket, site, node)
+		if (site->probe.offset == code->offset &&
+		    site->probe.inode == file_inode(code->file) &&
+		    ks_uprobe_is_outdated(&site->probe))
+			return true;
+	return false;
 }
 
-/*
- * Registering reads the file while it holds up every fork, so the file must not be one that a
- * user's own server can leave unanswered. And a return address that no call has left, such as a
- * signal handler's, may be code that an unwinder recognises by its bytes.
- */
-static bool can_probe(struct file *file, loff_t offset)
+static void add_probe(struct return_site *site, const struct ks_return_code *code)
 {
-	const struct inode *inode = file_inode(file);
-	loff_t before = offset - KS_LONGEST_CALL;
-	u8 code[KS_LONGEST_CALL];
-
-	return S_ISREG(inode->i_mode) && !str_has_prefix(inode->i_sb->s_type->name, "fuse") &&
-	       before >= 0 && kernel_read(file, code, sizeof(code), &before) == sizeof(code) &&
-	       ks_ends_in_call(code);
-}
-
-static void add_probe(struct return_site *site, struct file *file, loff_t offset)
-{
-	site->probe.inode = file_inode(file);
-	site->probe.offset = offset;
+	site->probe.inode = file_inode(code->file);
+	site->probe.offset = code->offset;
 	site->probe.consumer.handler = on_arrival;
 	site->probe.consumer.filter = wants_breakpoint;
 	if (ks_uprobe_register_at_once(&site->probe)) {
@@ -181,19 +168,21 @@ static void add_probe(struct return_site *site, struct file *file, loff_t offset
 		return;
 	}
 	ihold(site->probe.inode);
-	site->path = file->f_path;
+	site->path = code->file->f_path;
 	path_get(&site->path);
 }
 
-/* Returns whether the probe is in place. Without a @file, it notes that there can be none. */
-static bool add_site(const struct placing *placing, struct file *file, loff_t offset)
+/* Returns whether the probe is registered. A site without one notes that there can be none. */
+static bool add_site(const struct placing *placing, const struct ks_return_code *code)
 {
 	struct ks_return_sites *sites = placing->sites;
 	struct return_site *site = find(sites, &placing->departure);
 
 	lockdep_assert_held(&sites->lock);
-	if (site && (!site->probe.inode || (file && site->probe.inode == file_inode(file) &&
-					    site->probe.offset == offset)))
+	if (code->file && has_outdated_probe(sites, code))
+		return false;
+	if (site && (!site->probe.inode || (code->file && site->probe.offset == code->offset &&
+					    site->probe.inode == file_inode(code->file))))
 		return site->probe.inode;
 	if (site)
 		WRITE_ONCE(site->is_replaced, true);
@@ -206,36 +195,55 @@ static bool add_site(const struct placing *placing, struct file *file, loff_t of
 	site->source = placing->departure.source;
 	site->calls = sites->calls;
 	site->in_go = placing->in_go;
-	if (file)
-		add_probe(site, file, offset);
+	if (code->file)
+		add_probe(site, code);
 	hash_add_rcu(sites->table, &site->node, hash_of(site->address));
 	sites->count++;
 	queue_delayed_work(sites->workqueue, &sites->sweep, SWEEP_INTERVAL);
 	return site->probe.inode;
 }
 
+/*
+ * The thread may hold one of its process's few slots for stepping. Another may be waiting for a
+ * slot in a read section of RCU, whose end a failed registration waits for under this lock.
+ */
+static bool lock_in_time(struct mutex *lock)
+{
+	unsigned long deadline = jiffies + LONGEST_WAIT;
+
+	while (!mutex_trylock(lock)) {
+		if (fatal_signal_pending(current) || time_after(jiffies, deadline))
+			return false;
+		usleep_range(50, 200);
+	}
+	return true;
+}
+
 static void place(const struct placing *placing, u64 start)
 {
 	const struct ks_departure *departure = &placing->departure;
 	struct ks_return_sites *sites = placing->sites;
-	loff_t offset = 0;
-	struct file *file = get_code_file(departure->return_address, &offset);
-	bool is_fit = file && can_probe(file, offset);
+	struct ks_return_code code;
+	bool is_placed = false;
 
-	mutex_lock(&sites->lock);
-	/* Once it is stopped, the session's calls and sources may be gone. */
-	if (!sites->is_stopped) {
-		bool is_placed = add_site(placing, is_fit ? file : NULL, offset);
+	ks_return_code_find(&code, departure->return_address);
+	if (lock_in_time(&sites->lock)) {
+		is_placed = !sites->is_stopped && add_site(placing, &code);
+		mutex_unlock(&sites->lock);
+	}
+	/* The process, or its debugger, can take a breakpoint away again. */
+	is_placed = is_placed && ks_return_code_is_patched(&code, departure->return_address);
+	if (code.file)
+		fput(code.file);
 
-		preempt_disable();
+	/* The session's calls go only after the stop and a grace period. */
+	preempt_disable();
+	if (!READ_ONCE(sites->is_stopped)) {
 		ks_user_call_discount(sites->calls, &departure->key, ktime_get_ns() - start);
 		if (!is_placed)
 			ks_user_call_lose(sites->calls, &departure->key);
-		preempt_enable();
 	}
-	mutex_unlock(&sites->lock);
-	if (file)
-		fput(file);
+	preempt_enable();
 }
 
 static void dismiss_spares(struct ks_return_sites *sites)
@@ -344,9 +352,9 @@ void ks_return_sites_stop(struct ks_return_sites *sites)
 	mutex_lock(&sites->lock);
 	WRITE_ONCE(sites->is_stopped, true);
 	mutex_unlock(&sites->lock);
-	dismiss_spares(sites);
 	/* A sweep that is running has taken sites out of the table, and must finish with them. */
 	cancel_delayed_work_sync(&sites->sweep);
+	dismiss_spares(sites);
 	remove_needless(sites);
 }
 

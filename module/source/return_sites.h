@@ -12,7 +12,7 @@
 
 #include "source/user_calls.h"
 
-/* It uses @calls only until it is stopped. */
+/* It uses @calls until it is stopped and ks_hooks_wait() has returned. */
 struct ks_return_sites *ks_return_sites_create(struct ks_user_calls *calls,
 					       struct workqueue_struct *workqueue);
 /* Before the first watch. It may be repeated. */

@@ -191,6 +191,8 @@ static void status(struct ks_source *source, struct ksonde_source_status *status
 		status->unseen_returns += READ_ONCE(per_cpu_ptr(source->counts, cpu)->unseen_returns);
 	if (READ_ONCE(uprobe_of(source)->refused))
 		status->flags |= KSONDE_SOURCE_REFUSED;
+	if (READ_ONCE(uprobe_of(source)->start.site->is_outdated))
+		status->flags |= KSONDE_SOURCE_GONE;
 }
 
 static void mute(struct ks_source *source)

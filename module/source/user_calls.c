@@ -74,8 +74,8 @@ static void count_ending(struct ks_user_call *call, enum ending ending)
 {
 	const struct ks_source *source = source_of(call);
 
-	/* A muted source has no probes on its exits, so nothing is known of its calls. */
-	if (READ_ONCE(source->muted))
+	/* Once the probes on its exits are going, nothing is known of a source's calls. */
+	if (READ_ONCE(source->muted) || !READ_ONCE(source->origin.pipeline->open))
 		ending = ENDED_OPEN;
 	ks_event_abandon(&call->call, ending == ENDED_UNWOUND);
 	if (ending == ENDED_UNSEEN)

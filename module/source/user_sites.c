@@ -90,7 +90,14 @@ static int on_hit(struct uprobe_consumer *consumer, struct pt_regs *regs KS_UPRO
 static bool wants_breakpoint(struct uprobe_consumer *consumer,
 			     KS_UPROBE_FILTER_CONTEXT struct mm_struct *mm)
 {
-	return ks_target_may_use(site_of(consumer)->context->target, mm);
+	struct ks_user_site *site = site_of(consumer);
+
+	if (!ks_target_may_use(site->context->target, mm))
+		return false;
+	if (!ks_uprobe_is_outdated(&site->probe))
+		return true;
+	WRITE_ONCE(site->is_outdated, true);
+	return false;
 }
 
 static struct ks_user_site *find(struct ks_user_sites *sites, const struct inode *inode,

@@ -26,6 +26,7 @@ struct ks_user_site {
 	u32 followers; /* of those in @followed, how many are in place */
 	int error; /* of registering */
 	bool in_go;
+	bool is_outdated; /* a process has mapped the file since it was overwritten */
 };
 
 struct ks_user_sites *ks_user_sites_create(const struct ks_source_context *context);

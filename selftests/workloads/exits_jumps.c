@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Functions that end in tail calls of every kind, loop at their start, or go deep. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,31 @@ asm(".text\n.globl e_loops_at_start\n.type e_loops_at_start, %function\n"
 #endif
     "ret\n.cfi_endproc\n.size e_loops_at_start, . - e_loops_at_start");
 
+#ifdef __x86_64__
+/* Under a probe, the kernel would take each vmovq for a conditional jump, and skip it. */
+long bits_after_call(int value, double bits);
+asm(".text\n.type bits_of, %function\nbits_of: vmovq %xmm0, %rax\nret\n"
+    "bits_after_call: sub $8, %rsp\ncall e_jumps_by_pointer@PLT\nvmovq %xmm0, %rax\n"
+    "add $8, %rsp\nret");
+
+static void report_no_avx(int signal)
+{
+	_exit(write(STDOUT_FILENO, "no AVX\n", 7) != 7);
+}
+
+static int same(int value)
+{
+	return value;
+}
+
+static int run_vector_instruction(void)
+{
+	signal(SIGILL, report_no_avx);
+	nap_pointer = same;
+	return printf("%lx\n", bits_after_call(1, 1.5)) < 0;
+}
+#endif
+
 /* Calls its second argument with its first, from memory that belongs to no file. */
 static size_t call_from_generated_code(const char *text, size_t (*function)(const char *))
 {
@@ -90,6 +116,10 @@ int main(int argc, char **argv)
 {
 	const char *volatile text = "letters";
 
+#ifdef __x86_64__
+	if (argc > 1 && !strcmp(argv[1], "vector"))
+		return run_vector_instruction();
+#endif
 	if (argc > 1)
 		return call_from_generated_code(text, e_jumps_by_plt) != strlen(text) - 1;
 	for (int i = 0; i < 5; i++)

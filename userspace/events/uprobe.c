@@ -89,6 +89,8 @@ static void place(struct placing *placing, const char *title, uint64_t address, 
 	if (!binary_offset_of(placing->binary, address, &offset) && !refusal)
 		refusal = xstrdup(
 			"its code is not in this file; name the program, not its debug file");
+	if (!refusal && user_code_probe_fault(placing->binary, offset))
+		refusal = xstrdup(user_code_probe_fault(placing->binary, offset));
 	if (at_return && !refusal)
 		fault = user_code_return_fault(code_of(placing), offset);
 	if (fault && must_return)

@@ -2,8 +2,10 @@
 /* Where a user file's functions start, and which of them are entered by a call. */
 #include "events/user_code.h"
 
+#include <ksonde/x86_uprobes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "events/user_code_parts.h"
 #include "symbolize/plt.h"
@@ -138,6 +140,17 @@ static bool can_lose_its_stack(const struct user_code *code, uint64_t offset)
 		if (step->instruction.flow == FLOW_CALL)
 			return true;
 	return false;
+}
+
+const char *user_code_probe_fault(const struct binary *binary, uint64_t offset)
+{
+	uint8_t bytes[KSONDE_X86_PEEK] = {};
+
+	if (binary_header(binary)->e_machine == EM_AARCH64 ||
+	    !binary_read(binary, offset, bytes, MIN(sizeof(bytes), binary_size(binary) - offset)) ||
+	    !ksonde_x86_uprobe_is_misread(bytes))
+		return NULL;
+	return "it starts with a vector instruction that the kernel runs wrongly under a probe; probe its caller";
 }
 
 const char *user_code_return_fault(const struct user_code *code, uint64_t offset)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "events/user_code_parts.h"
 
+#include <ksonde/x86_uprobes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #define MAX_PART_SIZE (4 << 20)
 #define LOCK_PREFIX 0xf0
@@ -76,6 +79,7 @@ bool part_load(struct part *part, struct source *frames, uint64_t offset)
 		return false;
 	part->start = entry.piece.start;
 	part->end = part->start + entry.piece.size;
+	part->machine = frames->machine;
 	part->is_go = entry.origin == ORIGIN_GO;
 	/* After a panic, Go goes on in code that runs the function's deferred calls. */
 	part->has_hidden_code = part->is_go || entry.cfi.has_landing_pads;
@@ -100,6 +104,32 @@ void part_clear(struct part *part)
 	free(part->steps.items);
 	free(part->code);
 	spans_free(&part->rules);
+}
+
+static bool can_take_probe(const struct part *part, const struct instruction *instruction)
+{
+	uint8_t bytes[KSONDE_X86_PEEK] = {};
+
+	memcpy(bytes, part->code + (instruction->position - part->start),
+	       MIN(instruction->length, part->end - instruction->position));
+	return part->machine != KSONDE_MACHINE_X86_64 ||
+	       (!ksonde_x86_uprobe_is_refused(bytes) && !ksonde_x86_uprobe_is_misread(bytes));
+}
+
+const struct step *part_probeable_from(const struct part *part, uint32_t offset)
+{
+	const struct step *step = part_step_at(part, offset);
+
+	for (; step && step < part->steps.items + part->steps.count; step++) {
+		const struct instruction *instruction = &step->instruction;
+
+		if (can_take_probe(part, instruction))
+			return step;
+		if (instruction->flow != FLOW_NEXT || instruction->sp_change ||
+		    instruction->loses_sp)
+			break;
+	}
+	return NULL;
 }
 
 /* Whether the code at @offset makes a call, to grow the stack, and then starts the function anew. */

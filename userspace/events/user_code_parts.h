@@ -18,6 +18,7 @@ struct part {
 	VECTOR(struct step) steps;
 	struct spans rules;
 	uint8_t *code;
+	uint16_t machine;
 	bool is_go;
 	/* Landing pads, or the cases of a switch: code that no direct jump leads to. */
 	bool has_hidden_code;
@@ -33,6 +34,8 @@ void part_clear(struct part *part);
 
 /* The instruction that a jump to @offset runs, or NULL. */
 struct step *part_step_at(const struct part *part, uint32_t offset);
+/* The first instruction from @offset on that can take a probe, in the same frame; or NULL. */
+const struct step *part_probeable_from(const struct part *part, uint32_t offset);
 /* Where a Go function has made sure of room on its stack; else its start. */
 uint32_t part_after_stack_check(const struct part *part);
 

@@ -119,6 +119,18 @@ static bool is_tail_call(const struct user_code *code, const struct part *part,
 	return start || jump->flow == FLOW_JUMP || !user_code_entry_at(code, jump->target, &entry);
 }
 
+/* A turn that was announced and never taken back would hide the next call. */
+static void add_loop(struct search *search, const struct part *part, const struct instruction *jump)
+{
+	const struct step *after = part_probeable_from(part, jump->position + jump->length);
+
+	if (jump->flow == FLOW_BRANCH && !after)
+		return;
+	add_site(search, jump->position, KSONDE_SITE_LOOP, 0);
+	if (jump->flow == FLOW_BRANCH)
+		add_site(search, after->instruction.position, KSONDE_SITE_LOOP_END, 0);
+}
+
 static void follow_tail_call(struct search *search, const struct instruction *jump)
 {
 	const struct user_code *code = search->code;
@@ -146,9 +158,7 @@ static void follow_jump(struct search *search, const struct part *part, const st
 	uint32_t target = jump->target;
 
 	if (is_own && target == search->entry) {
-		add_site(search, jump->position, KSONDE_SITE_LOOP, 0);
-		if (jump->flow == FLOW_BRANCH)
-			add_site(search, jump->position + jump->length, KSONDE_SITE_LOOP_END, 0);
+		add_loop(search, part, jump);
 	} else if (holds(part, target) || (is_own && holds(search->parts, target)) ||
 		   !is_tail_call(search->code, part, step)) {
 		add_lead(search, target, is_own);
@@ -188,6 +198,9 @@ static void follow(struct search *search, struct lead lead)
 		/* The kernel cannot probe an authenticated return. Go keeps constants in its code. */
 		search->has_failed |= instruction->is_authenticated ||
 				      (flow == FLOW_UNKNOWN && !part->is_go);
+		/* The module may perform a return, which another tracer's entry probe must not see. */
+		search->has_failed |= flow == FLOW_RETURN && instruction->position == part->start &&
+				      part != search->parts;
 		if (!falls_through(instruction))
 			return;
 		if (step == &part->steps.items[part->steps.count - 1]) {

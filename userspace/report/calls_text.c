@@ -120,10 +120,11 @@ static char *suffix_of(const struct table *table, const struct called_function *
 	AUTO_FREE char *place = has_place ? text_safe(probe->place) : NULL;
 	AUTO_FREE char *address =
 		probe && function->has_twin ? xasprintf(" at 0x%" PRIx64, probe->address) : NULL;
+	const char *gone = function->site == SITE_KERNEL ? " (unloaded)" : " (overwritten)";
 
 	return xasprintf("%s%s%s%s%s%s%s", place ? " [" : "", place ?: "", place ? "]" : "",
 			 address ?: "", function->is_throttled ? " (throttled)" : "",
-			 function->is_gone    ? " (unloaded)" :
+			 function->is_gone    ? gone :
 			 function->is_refused ? " (refused)" :
 						"",
 			 table->has_times && !function->is_timed ? " (counted)" : "");

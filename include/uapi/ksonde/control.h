@@ -320,7 +320,7 @@ struct ksonde_tally {
 	__u64 lost[8]; /* by enum ksonde_loss */
 };
 
-#define KSONDE_SOURCE_GONE (1 << 0) /* the probed module was unloaded */
+#define KSONDE_SOURCE_GONE (1 << 0) /* the probed module was unloaded, or the file overwritten */
 #define KSONDE_SOURCE_MUTED (1 << 1)
 #define KSONDE_SOURCE_REFUSED (1 << 2) /* the kernel cannot probe that user instruction */
 
