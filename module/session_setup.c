@@ -168,8 +168,8 @@ int ks_session_set_up(struct ks_session *session, const struct ks_session_config
 	session->context.uses = config->uses;
 	session->context.wait_offset =
 		add_thread_room(&target, config->uses & KSONDE_USE_OFF_CPU, sizeof(struct ks_wait));
-	user_calls_offset =
-		add_thread_room(&target, config->uses & KSONDE_USE_URETPROBES, sizeof(struct ks_user_thread));
+	user_calls_offset = add_thread_room(&target, config->uses & KSONDE_USE_URETPROBES,
+					    sizeof(struct ks_user_thread));
 	error = ks_target_init(&session->target, &target, why);
 	if (error)
 		return error;

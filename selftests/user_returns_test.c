@@ -5,9 +5,9 @@
 
 #define NAP_NS 20000000
 
-#define EXPECT_ENDINGS(called, name, count, returned, unwound)            \
-	do {                                                              \
-		EXPECT_CALLS(called, name, count, returned);              \
+#define EXPECT_ENDINGS(called, name, count, returned, unwound)             \
+	do {                                                               \
+		EXPECT_CALLS(called, name, count, returned);               \
 		EXPECT_EQ(unwound, called_field(called, name, "unwound")); \
 	} while (0)
 
@@ -16,8 +16,9 @@ static struct called time_unchanged(struct __test_metadata *_metadata, const cha
 				    const char *program)
 {
 	struct ran alone = run_shell("%s", program);
-	struct ran timed = run_shell("ksonde calls --json --tree --max-overhead 100 -o calls %s -- sh -c 'exec %s >printed'",
-				     probes, program);
+	struct ran timed = run_shell(
+		"ksonde calls --json --tree --max-overhead 100 -o calls %s -- sh -c 'exec %s >printed'",
+		probes, program);
 
 	ASSERT_STATUS(0, alone);
 	ASSERT_STATUS(0, timed);
@@ -133,7 +134,8 @@ TEST(a_return_probe_has_the_value_of_the_function_that_was_jumped_to)
 
 TEST(a_tail_call_from_generated_code_is_counted_and_told_of)
 {
-	struct called called = calls_of("uprobe:exits_jumps:e_jumps_by_plt -- exits_jumps generated");
+	struct called called =
+		calls_of("uprobe:exits_jumps:e_jumps_by_plt -- exits_jumps generated");
 
 	EXPECT_ENDINGS(called, "e_jumps_by_plt", 1, 0, 0);
 	EXPECT_CONTAINS(called.err, "whose return cannot be seen");

@@ -85,7 +85,7 @@ static inline bool ks_uprobe_is_last(const struct ks_uprobe *probe)
 #endif
 }
 
-#define KS_STABLE_FROM(major, minor, patch)                        \
+#define KS_STABLE_FROM(major, minor, patch)                           \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, patch) && \
 	 LINUX_VERSION_CODE < KERNEL_VERSION(major, (minor) + 1, 0))
 
@@ -93,7 +93,7 @@ static inline bool ks_uprobe_is_last(const struct ks_uprobe *probe)
  * Whether the kernel skips the probed instruction once a handler has changed the instruction
  * pointer. No header shows that, so this names the releases that are known to.
  */
-#define KS_UPROBE_CAN_REDIRECT                                                   \
+#define KS_UPROBE_CAN_REDIRECT                                                          \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0) || KS_STABLE_FROM(6, 12, 58) || \
 	 KS_STABLE_FROM(6, 1, 159))
 

@@ -62,7 +62,8 @@ static int find_sites(struct uprobe_source *uprobe, struct inode *inode,
 	if (!uprobe->others)
 		return -ENOMEM;
 	for (i = 0; i < config->site_count; i++) {
-		uprobe->others[i].site = ks_user_site_at(sites, inode, config->sites[i].offset, why);
+		uprobe->others[i].site =
+			ks_user_site_at(sites, inode, config->sites[i].offset, why);
 		if (IS_ERR(uprobe->others[i].site))
 			return PTR_ERR(uprobe->others[i].site);
 	}
@@ -188,7 +189,8 @@ static void status(struct ks_source *source, struct ksonde_source_status *status
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		status->unseen_returns += READ_ONCE(per_cpu_ptr(source->counts, cpu)->unseen_returns);
+		status->unseen_returns +=
+			READ_ONCE(per_cpu_ptr(source->counts, cpu)->unseen_returns);
 	if (READ_ONCE(uprobe_of(source)->refused))
 		status->flags |= KSONDE_SOURCE_REFUSED;
 	if (READ_ONCE(uprobe_of(source)->start.site->is_outdated))

@@ -66,7 +66,8 @@ static struct ks_user_call *claim(struct ks_user_frames *frames)
 		for (; free; free &= free - 1) {
 			unsigned long number = word * BITS_PER_LONG + __ffs(free);
 
-			if (number < frames->count && !test_and_set_bit_lock(number, frames->in_use))
+			if (number < frames->count &&
+			    !test_and_set_bit_lock(number, frames->in_use))
 				return call_at(frames, number);
 		}
 	}
@@ -150,7 +151,8 @@ bool ks_user_frame_put(struct ks_user_frames *frames, struct ks_user_call *frame
 
 struct ks_user_call *ks_user_frame_take_own(struct ks_user_frames *frames, u32 *cursor)
 {
-	for_each_set_bit_from(*cursor, frames->in_use, frames->count) {
+	for_each_set_bit_from(*cursor, frames->in_use, frames->count)
+	{
 		struct ks_user_call *call = call_at(frames, *cursor), *frame;
 		struct ks_frame_key key = call->key;
 

@@ -117,8 +117,8 @@ TEST(namesakes_are_all_probed_and_aliases_once)
 TEST(code_that_is_not_called_has_no_return_to_probe)
 {
 	static const char *const cases[][2] = {
-		{ "_start", "entry point" },   { "f.cold", ".cold part" },
-		{ "f_part", "not entered" },   { "f_label", "is a label" },
+		{ "_start", "entry point" }, { "f.cold", ".cold part" },
+		{ "f_part", "not entered" }, { "f_label", "is a label" },
 		{ "f_alias", ".cold part" },
 	};
 	struct events timing = { .times_calls = true };
@@ -139,7 +139,8 @@ TEST(code_that_is_not_called_has_no_return_to_probe)
 	EXPECT_STREQ("f; !f.cold; !f_alias; !f_label; !f_part; frame_dummy",
 		     probed("uretprobe", "p", "f*"));
 	EXPECT_CONTAINS(matched(&timing, xasprintf("uretprobe:%s:runtime.call32", go)), "Go moves");
-	EXPECT_CONTAINS(only_probe(&timing, xasprintf("uprobe:%s:runtime.call32", go))->untimed, "Go");
+	EXPECT_CONTAINS(only_probe(&timing, xasprintf("uprobe:%s:runtime.call32", go))->untimed,
+			"Go");
 	EXPECT_EQ(0, events_uses(&timing));
 	EXPECT_EQ(NULL, only_probe(&timing, xasprintf("uprobe:%s:f", scratch_path("p")))->untimed);
 	EXPECT_EQ(KSONDE_USE_URETPROBES, events_uses(&timing));

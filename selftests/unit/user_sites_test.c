@@ -85,9 +85,8 @@ static void check_library(struct __test_metadata *_metadata, struct library libr
 			continue;
 		user_code_find_sites(library.code, &request);
 		functions++;
-		if (!sites->count ||
-		    (has_site(sites, request.offset, KSONDE_SITE_LAST_SEEN) &&
-		     idmap_get(&library.mnemonics, 0, request.offset) != JUMP)) {
+		if (!sites->count || (has_site(sites, request.offset, KSONDE_SITE_LAST_SEEN) &&
+				      idmap_get(&library.mnemonics, 0, request.offset) != JUMP)) {
 			unknown++;
 			continue;
 		}

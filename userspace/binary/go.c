@@ -129,8 +129,8 @@ bool go_table_function(const struct go_table *table, uint32_t index, struct go_f
 	function->is_top_frame = flags & FLAG_TOP_FRAME;
 	function->writes_sp = flags & FLAG_WRITES_SP;
 	/* Only x86 has instructions of one byte. */
-	function->keeps_goroutine =
-		table->quantum > 1 || (table->magic != MAGIC_1_16 && !(flags & FLAG_ASSEMBLY));
+	function->keeps_goroutine = table->quantum > 1 ||
+				    (table->magic != MAGIC_1_16 && !(flags & FLAG_ASSEMBLY));
 	function->depths = cursor_from(table, depths ? table->deltas + depths : table->size);
 	function->depths = limited(function->depths, MAX_DEPTHS_SIZE);
 	return !list.overrun && !record.overrun && function->start < function->end;

@@ -60,8 +60,9 @@ static uint32_t find_cold_part(struct source *frames, struct listed_entry listed
 	struct cfi_entry entry;
 	uint64_t next, offset;
 
-	if (listed.origin == ORIGIN_GO || !cfi_read_entry(section, listed.position, &entry, &next) ||
-	    !next || !cfi_read_entry(section, next, &entry, &next) ||
+	if (listed.origin == ORIGIN_GO ||
+	    !cfi_read_entry(section, listed.position, &entry, &next) || !next ||
+	    !cfi_read_entry(section, next, &entry, &next) ||
 	    !binary_offset_of(frames->binary, entry.address, &offset))
 		return 0;
 	return offset < listed.start ? offset : 0;
@@ -89,7 +90,8 @@ bool part_load(struct part *part, struct source *frames, uint64_t offset)
 	if (!part->code || !decode_all(part, &entry.piece))
 		return false;
 	vector_for_each(step, &part->steps) {
-		if (step->instruction.flow == FLOW_TABLE || step->instruction.flow == FLOW_INDIRECT) {
+		if (step->instruction.flow == FLOW_TABLE ||
+		    step->instruction.flow == FLOW_INDIRECT) {
 			part->has_hidden_code = true;
 			part->hidden_cold_part =
 				find_cold_part(frames, frames->entries.items[before - 1]);

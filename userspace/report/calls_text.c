@@ -305,11 +305,13 @@ static void print_remarks(const struct table *table)
 		throttled |= function->is_throttled;
 	}
 	if (table->unwound_columns)
-		page_wrap(page, 0, STYLE_DIM,
-			  "UNWOUND calls have no time: an exception, a panic or a longjmp left them");
+		page_wrap(
+			page, 0, STYLE_DIM,
+			"UNWOUND calls have no time: an exception, a panic or a longjmp left them");
 	if (table->open_columns)
-		page_wrap(page, 0, STYLE_DIM,
-			  "OPEN calls have no time: the run or their thread ended with no return seen");
+		page_wrap(
+			page, 0, STYLE_DIM,
+			"OPEN calls have no time: the run or their thread ended with no return seen");
 	if (throttled)
 		page_wrap(
 			page, 0, STYLE_DIM,

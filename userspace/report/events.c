@@ -119,7 +119,8 @@ static char *describe_span(const struct profile *profile, const struct profile_s
 
 	if (!sample->span)
 		return xstrdup("");
-	return span->is_wait ? describe_wait(span) : describe_return(span, error_of(profile, sample));
+	return span->is_wait ? describe_wait(span) :
+			       describe_return(span, error_of(profile, sample));
 }
 
 /* The frames that tell of a wait are left out, as its line says the same. */
