@@ -82,7 +82,7 @@ TEST(a_script_gives_no_bpf_program_the_hits_of_another)
 TEST(a_script_that_takes_no_callers_gives_no_program_the_hits_of_a_seccomp_filter)
 {
 	ASSERT_STATUS(0, trace_programs("kstack(1)", PROGRAMS " seccomp"));
-	EXPECT_CONTAINS(run_shell("cat out").out, "seccomp;0x");
+	EXPECT_CONTAINS(run_shell("grep ^seccomp out").out, ";0xffff");
 	EXPECT_STREQ("", run_shell(WITH_WRONG_PROGRAM).out);
 }
 

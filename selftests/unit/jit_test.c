@@ -145,8 +145,8 @@ TEST_F(jit, code_that_differs_in_two_snapshots_has_no_name_between_them)
 TEST_F(jit, what_an_earlier_process_with_the_pid_left_is_not_read)
 {
 	const struct timespec long_ago[] = { { 1000 }, { 1000 } };
-	struct jit_map *map = jit_map_create(
-		(struct jit_process){ getpid(), getpid(), geteuid(), clock_ns(CLOCK_MONOTONIC) });
+	struct jit_map *map = jit_map_create((struct jit_process){
+		getpid(), getpid(), geteuid(), .started = clock_ns(CLOCK_MONOTONIC) });
 
 	write_map(self->path, "w", "1000 10 left\n");
 	ASSERT_EQ(0, utimensat(AT_FDCWD, self->path, long_ago, 0));

@@ -89,6 +89,23 @@ static int64_t ended(const struct folded *folded, const char *cause)
 	return json_integer_at(folded->info, "truncated_stacks/cause=%s/samples", cause);
 }
 
+TEST(a_chain_of_frame_pointers_that_reaches_the_root_is_only_guessed)
+{
+	const uint64_t chain[] = { PERF_CONTEXT_USER, ring_model_address(10),
+				   ring_model_address(0) + 1 };
+	struct perf_file file = { .events = { { "cycles" } } };
+	struct folded folded;
+
+	perf_file_open(&file, scratch_path("ksonde.data"));
+	ring_model_exec(&file, PID);
+	perf_file_sample(&file, &(struct perf_file_sample){ .pid = PID, .ip = chain[1], chain, 3 });
+	perf_file_close(&file);
+	folded = folded_read("--weight samples");
+	EXPECT_EQ(1, folded_count(&folded, "model;_start;f10"));
+	EXPECT_EQ(0, stacks(&folded, "complete"));
+	EXPECT_EQ(1, stacks(&folded, "guessed"));
+}
+
 TEST(every_ring_is_stitched_with_and_without_an_index)
 {
 	for (uint32_t size = 8; size <= 32; size *= 2) {

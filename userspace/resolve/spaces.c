@@ -75,7 +75,7 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 	*space = (struct space){
 		.id = record->space,
 		.process = { (pid_t)record->pid, (pid_t)record->own_pid, record->uid,
-			     record->started },
+			     .started = record->started },
 		.layout = parent ? parent->layout : layout_create(),
 		.view = parent ? parent->view : EMPTY_VIEW,
 	};

@@ -13,8 +13,8 @@ struct jit_process {
 	pid_t pid;
 	pid_t own_pid; /* as it sees itself */
 	uid_t uid;
-	uint64_t started; /* on the samples' clock; 0 if not known */
 	bool is_over; /* it ran some other time, so that nothing tells when an entry was written */
+	uint64_t started; /* on the samples' clock; 0 if not known */
 };
 
 /*

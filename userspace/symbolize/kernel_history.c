@@ -10,11 +10,7 @@
 #define TIDY_STEP 4096
 #define KEPT_NS (10 * NS_PER_SECOND)
 
-/* Each piece that has an address from @low up to @high, from the last to the first. */
-#define for_each_overlap(piece, history, low, high)                                        \
-	for (struct generated_code *piece = last_overlap(history, NULL, low, high); piece; \
-	     piece = last_overlap(history, piece, low, high))
-
+/* The last piece before @before, or of all, that has an address from @low up to @high. */
 static struct generated_code *last_overlap(const struct kernel_history *history,
 					   const struct generated_code *before, uint64_t low,
 					   uint64_t high)
@@ -76,8 +72,8 @@ static bool end_lives(struct kernel_history *history, struct generated_code code
 {
 	bool was_known = false;
 
-	for_each_overlap(piece, history, code.start, code.start + code.size)
-	{
+	for (struct generated_code *piece = NULL;
+	     (piece = last_overlap(history, piece, code.start, code.start + code.size));) {
 		if (piece->life.until != FOR_EVER)
 			continue;
 		piece->life.until = time - 1;
@@ -102,9 +98,11 @@ void kernel_history_unload(struct kernel_history *history, struct generated_code
 
 void kernel_history_add_present(struct kernel_history *history, struct generated_code code)
 {
-	for_each_overlap(piece, history, code.start,
-			 code.start + code.size) if (piece->life.until >=
-						     history->known_since) return;
+	for (struct generated_code *piece = NULL;
+	     (piece = last_overlap(history, piece, code.start, code.start + code.size));) {
+		if (piece->life.until >= history->known_since)
+			return;
+	}
 	insert(history, code, (struct period){ history->known_since, FOR_EVER });
 }
 
@@ -125,8 +123,8 @@ bool kernel_history_find_at(const struct kernel_history *history, uint64_t addre
 {
 	bool was_used = false;
 
-	for_each_overlap(piece, history, address, address + 1)
-	{
+	for (struct generated_code *piece = NULL;
+	     (piece = last_overlap(history, piece, address, address + 1));) {
 		was_used = true;
 		period_split(period, piece->life.from, time);
 		if (piece->life.until != FOR_EVER)
@@ -142,8 +140,8 @@ bool kernel_history_find_sole(const struct kernel_history *history, uint64_t add
 {
 	const struct generated_code *sole = NULL;
 
-	for_each_overlap(piece, history, address, address + 1)
-	{
+	for (struct generated_code *piece = NULL;
+	     (piece = last_overlap(history, piece, address, address + 1));) {
 		if (sole && strcmp(sole->name, piece->name) != 0)
 			return true;
 		sole = piece;
