@@ -5,7 +5,7 @@
 #include "unwind/source.h"
 
 /* Raise this with any change to the rules that a file gets, or caches will keep the old ones. */
-#define COMPILER_VERSION 6
+#define COMPILER_VERSION 7
 
 /*
  * Reads all that compile_table() would, in the same order, so that the file need

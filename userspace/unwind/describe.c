@@ -11,6 +11,7 @@
 #define FUNCTION_ALIGNMENT 16
 #define MAX_READ_SIZE (1 << 20)
 #define MAX_ENTRY_CODE 256
+#define LANDING_PAD_SIZE 4
 
 static bool has_instructions(const struct cfi_entry *entry)
 {
@@ -31,6 +32,15 @@ static bool needs_code(const struct source *source, const struct entry *entry)
 	       (source->may_hold_libc && !has_instructions(&entry->cfi));
 }
 
+/* ld.so's entry code calls itself a root only after its landing pad. */
+static void extend_root_to_start(const struct piece *piece, struct spans *spans)
+{
+	const struct ksonde_rule *rule = spans_find(spans, piece->start + LANDING_PAD_SIZE);
+
+	if (rule && rule->kind == KSONDE_RULE_ROOT)
+		spans_put(spans, piece->start, piece->start + LANDING_PAD_SIZE, *rule);
+}
+
 void describe_entry(struct source *source, const struct entry *entry, struct spans *spans)
 {
 	struct piece piece = entry->piece;
@@ -48,6 +58,8 @@ void describe_entry(struct source *source, const struct entry *entry, struct spa
 		rules_from_go(&piece, source->go, entry->go, source->goroutine_offset, spans);
 	} else {
 		rules_from_cfi(&piece, &entry->cfi, spans);
+		if (piece.start == source->entry_point)
+			extend_root_to_start(&piece, spans);
 		if (piece.code)
 			rules_from_idioms(&piece, spans);
 	}
