@@ -20,15 +20,23 @@ struct ks_perf_period {
 	u64 since_tick; /* the core adjusts a frequency by this */
 };
 
-static inline bool ks_perf_is_clock(const struct perf_event_attr *attr)
+/* Clocks, software events and tracepoints. */
+static inline bool ks_perf_is_kernels_own(const struct perf_event *event)
 {
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	return event->pmu->task_ctx_nr == perf_sw_context;
+}
+
+/* Not by its type, which newer kernels replace with that of the clock's own PMU. */
+static inline bool ks_perf_is_clock(const struct perf_event *event)
+{
+	return ks_perf_is_kernels_own(event) && event->attr.type != PERF_TYPE_TRACEPOINT &&
+	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
 /* Such an event counts up to 0 from minus its period. Clocks and PMUs count down. */
 static inline bool ks_perf_counts_up(const struct perf_event *event)
 {
-	return event->attr.type == PERF_TYPE_SOFTWARE && !ks_perf_is_clock(&event->attr);
+	return event->attr.type == PERF_TYPE_SOFTWARE && !ks_perf_is_clock(event);
 }
 
 /*
@@ -86,7 +94,7 @@ static inline struct ks_perf_period ks_perf_get_period(const struct perf_event *
 	s64 left = local64_read(&event->hw.period_left);
 
 	/* A PMU's driver would start anew, and drop an overflow whose interrupt is still to come. */
-	if (event->attr.type != PERF_TYPE_SOFTWARE)
+	if (!ks_perf_is_kernels_own(event))
 		left = max_t(s64, left, 1);
 	return (struct ks_perf_period){ event->hw.sample_period, event->hw.last_period, left,
 					count - event->pending_addr,

@@ -96,7 +96,7 @@ bool ks_parking_overflowed(struct ks_parking *parking, struct perf_event *event)
 		ks_perf_set_period_length(event, KS_ENDLESS_PERIOD);
 		return false;
 	}
-	if (ks_perf_is_clock(&event->attr))
+	if (ks_perf_is_clock(event))
 		ks_perf_set_period_length(event,
 					  time_to_next_place(here, event->attr.sample_period));
 	return true;

@@ -22,17 +22,16 @@ static struct perf_source *perf_of(struct ks_source *source)
 
 /* NULL if the event leaves this place out. A PMU sees to that by itself, and a clock does not. */
 static const struct ks_origin *origin_of(const struct perf_source *perf,
-					 const struct perf_event_attr *attr, struct pt_regs *regs)
+					 const struct perf_event *event, struct pt_regs *regs)
 {
-	bool is_clock = ks_perf_is_clock(attr);
+	const struct perf_event_attr *attr = &event->attr;
 
 	if (likely(!ks_perf_in_guest(regs)))
-		return is_clock && attr->exclude_host ? NULL : &perf->source.origin;
-	if (is_clock)
+		return attr->exclude_host && ks_perf_is_clock(event) ? NULL : &perf->source.origin;
+	if (ks_perf_is_clock(event))
 		return attr->exclude_guest ? NULL : &perf->in_guest;
 	/* Other events in the kernel's own code come from the host, on its way to or from a guest. */
-	if (attr->exclude_guest || attr->type == PERF_TYPE_SOFTWARE ||
-	    attr->type == PERF_TYPE_TRACEPOINT)
+	if (attr->exclude_guest || ks_perf_is_kernels_own(event))
 		return &perf->source.origin;
 	return &perf->in_guest;
 }
@@ -42,7 +41,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	struct perf_source *perf = event->overflow_handler_context;
-	const struct ks_origin *origin = origin_of(perf, &event->attr, regs);
+	const struct ks_origin *origin = origin_of(perf, event, regs);
 	struct ks_hit hit = { regs, data->period, data };
 
 	if (perf->is_parked && !ks_parking_overflowed(&perf->parking, event))
