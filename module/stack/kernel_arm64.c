@@ -37,10 +37,14 @@ static unsigned long link_register(const struct pt_regs *regs)
 /* Then x30 tells nothing new, and may be a return probe's trampoline. */
 static bool link_is_saved(const struct pt_regs *regs)
 {
+	struct llist_node *innermost = current->kretprobe_instances.first;
 	unsigned long saved;
 
-	return current->kretprobe_instances.first &&
-	       !copy_from_kernel_nofault(&saved, (void *)regs->regs[29] + 8, sizeof(saved)) &&
+	/* A probed function without its frame yet: the saved trampoline would be its caller's. */
+	if (!innermost ||
+	    container_of(innermost, struct kretprobe_instance, llist)->fp == (void *)regs->regs[29])
+		return false;
+	return !copy_from_kernel_nofault(&saved, (void *)regs->regs[29] + 8, sizeof(saved)) &&
 	       saved == regs->regs[30];
 }
 
