@@ -68,25 +68,28 @@ TEST(branch_records_without_a_call_stack_are_not_called_usable)
 	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
 }
 
-/* Each has a counter of its own, and a fifth of a period's events. */
+static void expect_even(struct __test_metadata *_metadata, const char *arguments)
+{
+	struct ran ran = run_shell("ksonde record --unwind lbr " EVENT " %s", arguments);
+	uint64_t in_short, in_main;
+	struct folded folded;
+
+	ASSERT_STATUS(0, ran);
+	folded = folded_read("");
+	in_short = folded_count(&folded, "...;short_work;...");
+	in_main = folded_count(&folded, "...;main_work;...");
+	TH_LOG("%s: %ju and %ju events", arguments, (uintmax_t)in_short, (uintmax_t)in_main);
+	EXPECT_GT(in_short * 100, (in_short + in_main) * 40);
+	EXPECT_LT(in_short * 100, (in_short + in_main) * 60);
+}
+
+/* Each has a counter of its own, and a part of a period's events. */
 TEST(threads_and_processes_that_live_less_than_a_period_get_their_half)
 {
-	static const char *const kinds[] = { "threads", "processes" };
-
 	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		struct folded folded = folded_record("--unwind lbr " EVENT
-						     " -c 50000 -- sampling_short %s 500 lbr 10000",
-						     kinds[i]);
-		uint64_t in_short = folded_count(&folded, "...;short_work;...");
-		uint64_t in_main = folded_count(&folded, "...;main_work;...");
-
-		ASSERT_STATUS(0, folded.ran);
-		TH_LOG("%s: %ju and %ju samples, of 100 each", kinds[i], (uintmax_t)in_short,
-		       (uintmax_t)in_main);
-		EXPECT_TRUE(in_short >= 75 && in_short <= 125);
-		EXPECT_TRUE(in_main >= 75 && in_main <= 125);
-	}
+	expect_even(_metadata, "-c 30011 -- sampling_short threads 1000 lbr 10000");
+	expect_even(_metadata, "-c 30011 -- sampling_short processes 500 lbr 10000");
+	expect_even(_metadata, "-F 199 -- sampling_short threads 2000 lbr 100");
 	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
 }
 

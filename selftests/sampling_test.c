@@ -8,6 +8,7 @@
 
 #define RATE_LIMIT "/proc/sys/kernel/perf_event_max_sample_rate"
 #define TIME_LIMIT "/proc/sys/kernel/perf_cpu_time_max_percent"
+#define CPU_1_ONLINE "/sys/devices/system/cpu/cpu1/online"
 #define SHOW_SYSCTLS "cat /proc/sys/kernel/perf_*"
 
 /* The kernel takes no new rate while its limit on time is off, as it is in the guests. */
@@ -76,6 +77,16 @@ TEST_F(rate, throttling_is_reported)
 	EXPECT_LT(0, info_count(&folded, "throttled"));
 	EXPECT_CONTAINS(folded.ran.err, "the kernel throttled sampling");
 	EXPECT_CONTAINS(run_shell("ksonde info").out, "lower -F or raise -c");
+}
+
+TEST_F(rate, a_command_is_sampled_on_a_cpu_that_went_offline_and_came_back)
+{
+	struct folded folded = folded_record("-e cpu-clock -- sh -ec 'echo 0 >" CPU_1_ONLINE
+					     "; echo 1 >" CPU_1_ONLINE
+					     "; exec taskset 2 sampling_split'");
+
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_LT(10, folded_count(&folded, "sampling_split;" TO_MAIN ";seventy;spin"));
 }
 
 static void expect_refusal(struct __test_metadata *_metadata, const char *rate, const char *limit)

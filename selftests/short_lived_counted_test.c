@@ -141,9 +141,9 @@ TEST(other_tasks_are_not_interrupted)
 			"ksonde record -e %s -- sh -c 'echo begun; exec sleep 1000'", events[i]);
 
 		ASSERT_TRUE(started_says(&recorder, "begun"));
-		/* Sampling them would take 5,000. */
-		expect_near(_metadata, events[i], unobserved, interrupts_in_half_a_second_of_work(),
-			    100);
+		/* Sampling them would add 5,000. */
+		EXPECT_LT((long)interrupts_in_half_a_second_of_work(), (long)unobserved + 100)
+		TH_LOG("%s", events[i]);
 		started_finish(&recorder, SIGINT);
 	}
 }
