@@ -168,4 +168,18 @@ TEST(ranks_that_sleep_all_along_are_seen_and_labelled)
 	}
 }
 
+TEST(the_short_lived_children_of_a_rank_have_its_number)
+{
+	yajl_val json;
+
+	ASSERT_STATUS(
+		0,
+		run_shell(
+			"ksonde record -e uprobe:libc:getppid -- env PMI_RANK=4 sh -c 'for i in 1 2 3; do timed syscalls 5; done; sleep 1'"));
+	json = report("--view ranks --comm timed");
+	ASSERT_EQ(1, json_length_at(json, "ranks"));
+	EXPECT_EQ(4, json_integer_at(json, "ranks/0/rank"));
+	EXPECT_EQ(15, json_integer_at(json, "ranks/0/samples"));
+}
+
 TEST_HARNESS_MAIN

@@ -85,17 +85,18 @@ static inline bool ks_uprobe_is_last(const struct ks_uprobe *probe)
 #endif
 }
 
-#define KS_STABLE_FROM(major, minor, patch)                           \
-	(LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, patch) && \
-	 LINUX_VERSION_CODE < KERNEL_VERSION(major, (minor) + 1, 0))
-
 /*
  * Whether the kernel skips the probed instruction once a handler has changed the instruction
  * pointer. No header shows that, so this names the releases that are known to.
  */
-#define KS_UPROBE_CAN_REDIRECT                                                          \
-	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0) || KS_STABLE_FROM(6, 12, 58) || \
-	 KS_STABLE_FROM(6, 1, 159))
+static inline bool ks_uprobe_can_redirect(void)
+{
+	const int major = LINUX_VERSION_MAJOR, minor = LINUX_VERSION_PATCHLEVEL;
+	const int stable = LINUX_VERSION_SUBLEVEL;
+
+	return major > 6 || minor >= 18 || (minor == 12 && stable >= 58) ||
+	       (minor == 1 && stable >= 159);
+}
 
 /* Exported, but declared only in a private header of RCU's. */
 #ifdef CONFIG_TINY_RCU

@@ -135,7 +135,7 @@ static inline bool ks_may_emulate_return(struct pt_regs *regs, unsigned long add
 	if (current->thread.features)
 		return false;
 #endif
-	return KS_UPROBE_CAN_REDIRECT && !(regs->flags & X86_EFLAGS_TF) && address &&
+	return ks_uprobe_can_redirect() && !(regs->flags & X86_EFLAGS_TF) && address &&
 	       address < TASK_SIZE_MAX && address != regs->ip;
 }
 

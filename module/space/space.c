@@ -73,8 +73,12 @@ struct ks_process ks_process_of(const struct ks_spaces *spaces, struct task_stru
 	own = task_active_pid_ns(task);
 	process.own_pid = own ? task_tgid_nr_ns(task, own) : 0;
 	process.uid = from_kuid_munged(&init_user_ns, __task_cred(task)->fsuid);
-	/* The leader of a task that has been reaped may be gone. */
-	process.started = pid_alive(task) ? task->group_leader->start_time : 0;
+	/* The leader and the parent of a task that has been reaped may be gone. */
+	if (pid_alive(task)) {
+		process.started = task->group_leader->start_time;
+		process.parent_pid = task_tgid_nr_ns(rcu_dereference(task->real_parent),
+						     spaces->target->namespace);
+	}
 	rcu_read_unlock();
 	return process;
 }
@@ -93,6 +97,7 @@ struct ks_space *ks_space_create(struct ks_spaces *spaces, struct mm_struct *mm,
 		.pid = process->pid,
 		.own_pid = process->own_pid,
 		.uid = process->uid,
+		.parent_pid = process->parent_pid,
 		.started = process->started,
 	};
 

@@ -15,6 +15,7 @@
 
 struct ks_process {
 	u32 pid;
+	u32 parent_pid;
 	u32 own_pid;
 	u32 uid;
 	u64 started;

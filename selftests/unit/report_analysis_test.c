@@ -324,7 +324,7 @@ TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 	struct synthetic recording = synthetic_start("ksonde.data");
 	yajl_val json;
 
-	recording.sink->event(recording.sink, &(struct sink_event){ "uretprobe:app:get", "hits" });
+	recording.sink->event(recording.sink, &(struct sink_event){ "kretprobe:get", "hits" });
 	recording.next.event = 1;
 	recording.next.flags = SINK_SAMPLE_RETURN;
 	add_return(&recording, "main fast get>check", 2000, 42);
@@ -335,7 +335,7 @@ TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 
 	EXPECT_STREQ(
 		"2023-11-14 UTC\n"
-		"22:13:20.124456  app 100/100  cpu 0  uretprobe:app:get  2.00 us, returned 42\n"
+		"22:13:20.124456  app 100/100  cpu 0  kretprobe:get  2.00 us, returned 42\n"
 		"    get < fast < main\n",
 		rows(3, "--view events"));
 	EXPECT_CONTAINS(table("--view events"), "returned -2 ENOENT\n");
@@ -438,7 +438,8 @@ TEST(a_rank_comes_from_the_environment_of_a_running_process)
 		{ "MY_PMI_RANK=1 PMI_RANK= PMIX_RANK=-1 SLURM_PROCID=99999999999", "solver",
 		  NO_RANK },
 	};
-	struct ranks ranks CLEANUP(ranks_release) = { .enabled = true };
+	struct idmap parent_of CLEANUP(idmap_clear) = {};
+	struct ranks ranks CLEANUP(ranks_release) = { &parent_of };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct started process = start_shell("env -i %s %s forever", cases[i].environment,

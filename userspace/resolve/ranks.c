@@ -9,8 +9,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/system.h"
 
 #define MAX_PROCESSES 16384
+#define MAX_ANCESTORS 16
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 
 /* The first wins: ranks that mpirun starts inherit the number that Slurm gave its daemon. */
@@ -60,8 +62,11 @@ static void *read_rank(void *context)
 	return NULL;
 }
 
-/* Reading takes the process's mmap lock, which one that is stuck may hold for ever. */
-static void inquire(uint32_t pid, struct ranked_process *process)
+/*
+ * False if the process has no environment any more. Reading takes its mmap lock, which one that
+ * is stuck may hold for ever.
+ */
+static bool inquire(uint32_t pid, struct ranked_process *process)
 {
 	struct timespec deadline = clock_timespec(clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS);
 	AUTO_FREE char *path = xasprintf("/proc/%u/environ", pid);
@@ -70,7 +75,7 @@ static void inquire(uint32_t pid, struct ranked_process *process)
 	pthread_t reader;
 
 	if (!environment)
-		return;
+		return false;
 	inquiry = xmalloc(sizeof(*inquiry));
 	*inquiry = (struct inquiry){ environment, NO_RANK, true };
 	/* Else exit() could wait for a reader that was left behind. */
@@ -78,30 +83,51 @@ static void inquire(uint32_t pid, struct ranked_process *process)
 	if (pthread_create(&reader, NULL, read_rank, inquiry)) {
 		fclose(environment);
 		free(inquiry);
-		return;
+		return true;
 	}
 	if (pthread_clockjoin_np(reader, NULL, CLOCK_MONOTONIC, &deadline)) {
 		/* It keeps the inquiry. */
 		pthread_detach(reader);
-		return;
+		return true;
 	}
 	process->rank = inquiry->rank;
 	process->was_empty = inquiry->is_empty;
 	free(inquiry);
+	return !process->was_empty;
 }
 
 /* These have a number from Slurm too, but their work is no rank's. */
-static bool is_launcher(const struct ksonde_sample *sample)
+static bool is_launcher(const char *name, size_t length)
 {
 	static const char *const launchers[] = { "mpirun*", "mpiexec*",	 "[op]rterun", "[op]rted",
 						 "hydra_*", "pmi_proxy", "srun" };
-	char comm[sizeof(sample->comm) + 1] = "";
+	AUTO_FREE char *comm = xstrndup(name, length);
 
-	memcpy(comm, sample->comm, sizeof(sample->comm));
 	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
 		if (!fnmatch(launchers[i], comm, 0))
 			return true;
 	return false;
+}
+
+/* A process that has ended by the time of its first sample has its nearest living ancestor's. */
+static uint32_t inherit(const struct ranks *ranks, uint32_t pid)
+{
+	for (int i = 0; i < MAX_ANCESTORS && (pid = idmap_get(ranks->parent_of, 0, pid)); i++) {
+		uint64_t number = idmap_get(&ranks->by_pid, 0, pid);
+		struct ranked_process ancestor = { .rank = NO_RANK };
+		AUTO_FREE char *comm = NULL;
+
+		/* A script starts many, and its own environment need not be read for each. */
+		if (number)
+			ancestor = ranks->processes.items[number - 1];
+		else if (!inquire(pid, &ancestor))
+			continue;
+		if (ancestor.rank == NO_RANK)
+			return NO_RANK;
+		comm = system_read("/proc/%u/comm", pid);
+		return comm && is_launcher(comm, strcspn(comm, "\n")) ? NO_RANK : ancestor.rank;
+	}
+	return NO_RANK;
 }
 
 static uint32_t look_up(struct ranks *ranks, const struct ksonde_sample *sample, uint64_t tick)
@@ -124,13 +150,14 @@ static uint32_t look_up(struct ranks *ranks, const struct ksonde_sample *sample,
 		idmap_set(&ranks->by_pid, 0, sample->pid, ranks->processes.count);
 	}
 	*process = (struct ranked_process){ tick, sample->space, NO_RANK };
-	inquire(sample->pid, process);
+	if (!inquire(sample->pid, process))
+		process->rank = inherit(ranks, sample->pid);
 	return process->rank;
 }
 
 uint32_t ranks_find(struct ranks *ranks, const struct ksonde_sample *sample, uint64_t tick)
 {
-	uint32_t rank = ranks->enabled && sample->pid ? look_up(ranks, sample, tick) : NO_RANK;
+	uint32_t rank = ranks->parent_of && sample->pid ? look_up(ranks, sample, tick) : NO_RANK;
 
-	return rank == NO_RANK || is_launcher(sample) ? NO_RANK : rank;
+	return rank == NO_RANK || is_launcher(sample->comm, sizeof(sample->comm)) ? NO_RANK : rank;
 }

@@ -14,12 +14,12 @@ struct ranked_process {
 	uint64_t tick; /* when it was read */
 	uint32_t space;
 	uint32_t rank;
-	bool was_empty; /* as in the middle of an exec */
+	bool was_empty; /* as in the middle of an exec, or after the exit */
 };
 
-/* Set @enabled and zero the rest. */
+/* Set @parent_of and zero the rest. */
 struct ranks {
-	bool enabled;
+	const struct idmap *parent_of; /* by pid; NULL if the processes ran some other time */
 	struct idmap by_pid; /* to an index plus one */
 	VECTOR(struct ranked_process) processes;
 };

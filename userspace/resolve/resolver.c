@@ -94,7 +94,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->threads.cgroups = options->live ? cgroups_open() : NULL;
 	if (options->imported_kernel)
 		resolver->threads.cgroups = cgroups_create();
-	resolver->threads.ranks.enabled = options->live;
+	resolver->threads.ranks.parent_of = options->live ? &resolver->spaces.parent_of : NULL;
 	resolver->stacks.sink = options->sink;
 	resolver->stacks.spaces = spaces;
 	resolver->stacks.frames = &resolver->frames;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_PARENTS 65536
 #define EMPTY_VIEW 1
 /* What was read before one tick precedes the flush that is drained before the next. */
 #define SETTLE_TICKS 2
@@ -43,6 +44,7 @@ void spaces_release(struct spaces *spaces)
 	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&spaces->by_id, slot));)
 		destroy_space(spaces, (struct space *)slot->value);
 	idmap_clear(&spaces->by_id);
+	idmap_clear(&spaces->parent_of);
 	jits_release(&spaces->jits);
 	free(spaces->untidy.items);
 }
@@ -80,6 +82,10 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 		.view = parent ? parent->view : EMPTY_VIEW,
 	};
 	idmap_set(&spaces->by_id, 0, space->id, (uintptr_t)space);
+	if (spaces->parent_of.count == MAX_PARENTS)
+		idmap_clear(&spaces->parent_of);
+	if (record->parent_pid)
+		idmap_set(&spaces->parent_of, 0, record->pid, record->parent_pid);
 	if (!parent)
 		return;
 	space->layout->users++;

@@ -41,6 +41,7 @@ struct spaces {
 	struct files *files;
 	bool use_jit_maps;
 	struct idmap by_id;
+	struct idmap parent_of; /* by pid, for the latest processes */
 	struct jits jits;
 	VECTOR(struct space *) untidy; /* have changes, or have ended */
 	uint64_t views;

@@ -200,7 +200,7 @@ struct ksonde_space_record {
 	__u32 pid; /* in the owner's pid namespace */
 	__u32 own_pid; /* as the process sees it */
 	__u32 uid;
-	__u32 reserved;
+	__u32 parent_pid; /* in the owner's pid namespace; 0 if not known */
 	__u64 started; /* when the process was forked: CLOCK_MONOTONIC, ns; 0 if not known */
 };
 
