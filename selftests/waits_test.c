@@ -84,7 +84,8 @@ TEST(stacks_are_whole_at_a_first_instruction_and_under_a_return_probe)
 			EXPECT_EQ(call, json_integer_at(event, "value"));
 	}
 	EXPECT_LE(600 * MS, json_integer_at(json, "events/value_hex=0x4d/duration_ns"));
-	EXPECT_STREQ("EIO", json_string_at(json, "events/87/error"));
+	EXPECT_EQ(-EIO, json_integer_at(json, "events/87/value"));
+	EXPECT_TRUE(YAJL_IS_NULL(json_find(json, "events/87/error")));
 }
 
 /* The stack then has the trampoline's usual place, and on arm64 it follows ld.so's code. */
