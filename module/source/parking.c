@@ -32,8 +32,12 @@ static void park(struct perf_event *event)
 
 static noinline void change_turn(struct ks_parking_cpu *here, struct perf_event *event)
 {
-	bool was_running = ks_perf_pause(event);
+	bool was_running;
 
+	/* An event whose PMU has been removed points to none. */
+	if (unlikely(READ_ONCE(event->state) < PERF_EVENT_STATE_INACTIVE))
+		return;
+	was_running = ks_perf_pause(event);
 	if (here->in_target) {
 		here->period = ks_perf_get_period(event);
 		park(event);

@@ -44,6 +44,8 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	const struct ks_origin *origin = origin_of(perf, event, regs);
 	struct ks_hit hit = { regs, data->period, data };
 
+	if (unlikely(ks_perf_throttled(event)))
+		this_cpu_inc(*perf->throttled);
 	if (perf->is_parked && !ks_parking_overflowed(&perf->parking, event))
 		return;
 	/* When the kernel adjusts a period it may cut it short, and still report all of it. */
@@ -55,8 +57,6 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	} else if (event->attr.type == PERF_TYPE_TRACEPOINT) {
 		hit.weight = 1;
 	}
-	if (unlikely(ks_perf_throttled(event)))
-		this_cpu_inc(*perf->throttled);
 	if (likely(origin))
 		ks_event(origin, &hit);
 }

@@ -12,6 +12,8 @@
 /* An errand is replaced as soon as it runs, so these cover the threads that have yet to start one. */
 #define SPARE_ERRANDS 64
 #define SWEEP_INTERVAL HZ
+#define LONGEST_SWEEP_NS \
+	(10 * NSEC_PER_MSEC) /* threads of the target may be waiting for the lock */
 #define LONGEST_WAIT (2 * HZ)
 
 struct return_site {
@@ -108,12 +110,15 @@ static void remove_needless(struct ks_return_sites *sites)
 {
 	struct return_site *site, *next;
 	struct hlist_node *spare;
+	bool is_overdue = false;
 	LIST_HEAD(swept);
 	size_t bucket;
+	u64 deadline;
 
 	mutex_lock(&sites->lock);
+	deadline = sites->is_stopped ? U64_MAX : ktime_get_ns() + LONGEST_SWEEP_NS;
 	hash_for_each_safe(sites->table, bucket, spare, site, node) {
-		if (!is_needless(sites, site))
+		if (is_overdue || !is_needless(sites, site))
 			continue;
 		hash_del_rcu(&site->node);
 		if (site->probe.inode)
@@ -121,9 +126,11 @@ static void remove_needless(struct ks_return_sites *sites)
 		cond_resched();
 		list_add(&site->swept, &swept);
 		sites->count--;
+		is_overdue = ktime_get_ns() > deadline;
 	}
 	if (sites->count)
-		queue_delayed_work(sites->workqueue, &sites->sweep, SWEEP_INTERVAL);
+		queue_delayed_work(sites->workqueue, &sites->sweep,
+				   is_overdue ? 1 : SWEEP_INTERVAL);
 	mutex_unlock(&sites->lock);
 	if (list_empty(&swept))
 		return;

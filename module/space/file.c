@@ -86,7 +86,8 @@ static u64 hash_head(const struct inode *inode)
 
 	if (!page)
 		return 0;
-	if (PageUptodate(page)) {
+	/* tmpfs keeps a page that has had a memory error, and the kernel would not survive a read. */
+	if (PageUptodate(page) && !PageHWPoison(page)) {
 		const u64 *words = kmap_local_page(page);
 
 		hash = ksonde_head_hash(words, i_size_read(inode));

@@ -333,11 +333,10 @@ TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 	add_return(&recording, "main fast get>check", 1000, 0xffff888012345678);
 	synthetic_finish(&recording);
 
-	EXPECT_STREQ(
-		"2023-11-14 UTC\n"
-		"22:13:20.124456  app 100/100  cpu 0  kretprobe:get  2.00 us, returned 42\n"
-		"    get < fast < main\n",
-		rows(3, "--view events"));
+	EXPECT_STREQ("2023-11-14 UTC\n"
+		     "22:13:20.124456  app 100/100  cpu 0  kretprobe:get  2.00 us, returned 42\n"
+		     "    get < fast < main\n",
+		     rows(3, "--view events"));
 	EXPECT_CONTAINS(table("--view events"), "returned -2 ENOENT\n");
 	EXPECT_CONTAINS(table("--view events"), "returned 0xffff888012345678\n");
 	json = report("--view events --sort duration --limit 1");
