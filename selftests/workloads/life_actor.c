@@ -228,6 +228,8 @@ static void step_announce(struct actor *actor)
 	must(map, path);
 	fprintf(map, "%jx 20 %s\n", (uintmax_t)(uintptr_t)actor->code, argument(actor));
 	must(!fclose(map), path);
+	/* A file's time lags by a tick, and code that ran within that cannot be given a new name. */
+	usleep(50000);
 }
 
 static const struct step {

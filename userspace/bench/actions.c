@@ -56,6 +56,8 @@ struct error *measure_actions(struct bench *bench, const void *detail, struct fi
 	error = error ?: trial_command(trial, KSONDE_CMD_START);
 	error = error ?: rounds_take(bench, (struct rounds){ time_both, &comparing, 1 }, figure);
 	error = error ?: trial_check(trial, 2ULL * figure->rounds * HITS);
+	if (actions->kernel_frames || actions->user_frames)
+		error = error ?: trial_note_stacks(trial);
 	if (!error && (trial->kernel_frames < actions->kernel_frames ||
 		       trial->user_frames < actions->user_frames))
 		return error_new(EIO, "its stack ended after %u frames",

@@ -60,15 +60,19 @@ static struct session_request request_for(const struct script *script,
 	return request;
 }
 
+static void note_depth(struct trial *trial, const struct ksonde_sample *sample)
+{
+	trial->kernel_frames = MAX(trial->kernel_frames, sample->kernel_frames);
+	trial->user_frames = MAX(trial->user_frames, sample->user_frames);
+}
+
 static void observe(void *context, uint32_t cpu, struct cursor records)
 {
 	const struct ksonde_sample *first = (const void *)records.at;
 	struct trial *trial = context;
 
-	if (cursor_left(&records) >= sizeof(*first) && first->header.type == KSONDE_RECORD_SAMPLE) {
-		trial->kernel_frames = MAX(trial->kernel_frames, first->kernel_frames);
-		trial->user_frames = MAX(trial->user_frames, first->user_frames);
-	}
+	if (cursor_left(&records) >= sizeof(*first) && first->header.type == KSONDE_RECORD_SAMPLE)
+		note_depth(trial, first);
 	if (trial->script)
 		queue_add(&trial->printer.queue, cpu, records.at, cursor_left(&records));
 }
@@ -160,6 +164,22 @@ struct error *trial_run(struct trial *trial, size_t index, struct lap *lap)
 
 	if (lap)
 		lap->own_ns += clock_ns(CLOCK_MONOTONIC) - start;
+	return error;
+}
+
+struct error *trial_note_stacks(struct trial *trial)
+{
+	word_list words = {};
+	struct error *error = control_read_map(trial->parts.control, session_of(trial),
+					       KSONDE_NEW_STACKS, KSONDE_MAP_READ, &words);
+
+	for (size_t at = 0; !error && at < words.count;) {
+		const struct ksonde_sample *sample = (const void *)(words.items + at);
+
+		note_depth(trial, sample);
+		at += sample->header.size / sizeof(*words.items);
+	}
+	free(words.items);
 	return error;
 }
 

@@ -62,5 +62,7 @@ struct error *trial_script_status(struct trial *trial,
 				  struct ksonde_script_status *status) MUST_CHECK;
 /* Fails unless at least @hits were handled with no loss or fault, since those cost less. */
 struct error *trial_check(struct trial *trial, uint64_t hits) MUST_CHECK;
+/* Raises @kernel_frames and @user_frames to the deepest stacks that its script has stored. */
+struct error *trial_note_stacks(struct trial *trial) MUST_CHECK;
 
 #endif
