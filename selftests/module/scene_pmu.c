@@ -109,11 +109,14 @@ static int play(const char *name)
 
 static void send_nmis(void)
 {
+	/* With lockdep and KASAN, NMIs at the usual rate leave an emulated CPU no time for more. */
+	const unsigned long gap_us = IS_ENABLED(CONFIG_LOCKDEP) ? 10000 : 200;
+
 	while (!signal_pending(current)) {
 		preempt_disable();
 		apic->send_IPI_allbutself(NMI_VECTOR);
 		preempt_enable();
-		usleep_range(200, 400);
+		usleep_range(gap_us, 2 * gap_us);
 	}
 }
 
