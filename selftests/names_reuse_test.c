@@ -74,8 +74,11 @@ static struct ran trace_programs(const char *stack, const char *programs)
 
 TEST(a_script_gives_no_bpf_program_the_hits_of_another)
 {
+	ASSERT_STATUS(0, trace_programs("kstack", "alone"));
+	EXPECT_CONTAINS(run_shell(WITH_PROGRAM).out, "_job_alone");
+	/* The kernel picks their places at random, and an address that was used twice has no name. */
 	ASSERT_STATUS(0, trace_programs("kstack", PROGRAMS));
-	EXPECT_CONTAINS(run_shell(WITH_PROGRAM).out, "_job_three");
+	ASSERT_STATUS(0, run_shell("grep -E '^three;.*;(0xffff|bpf_prog_[^;]*_job_three)' out"));
 	EXPECT_STREQ("", run_shell(WITH_WRONG_PROGRAM).out);
 }
 
