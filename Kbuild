@@ -22,15 +22,15 @@ endif
 endif
 
 # Every source in module/, but of these only the ones for this kernel.
-ksonde-for-x86 := stack/kernel_x86.o compat/unwind.o compat/entry_x86.o
+ksonde-for-x86 := stack/kernel_x86.o stack/frameless_x86.o compat/entry_x86.o
 ksonde-for-arm64 := stack/kernel_arm64.o
-ksonde-on-ftrace := source/attach_ftrace.o source/ftrace_site.o source/function_owner.o \
+ksonde-on-ftrace := $(addprefix source/kprobe/,attach_ftrace.o ftrace_site.o function_owner.o) \
 	compat/symbols.o
-ksonde-on-breakpoints := source/attach_kprobe.o
+ksonde-on-breakpoints := source/kprobe/attach_kprobe.o
 ksonde-left-out := $(if $(CONFIG_X86_64),$(ksonde-for-arm64),$(ksonde-for-x86)) \
 	$(if $(CONFIG_KPROBES_ON_FTRACE),$(ksonde-on-breakpoints),$(ksonde-on-ftrace))
 ksonde-y := $(filter-out $(addprefix module/,$(ksonde-left-out)), \
-	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/module/*.c $(src)/module/*/*.c))))
+	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(addprefix $(src)/module/,*.c */*.c */*/*.c)))))
 
 ccflags-y := -I$(src)/module -I$(src)/include -I$(src)/include/uapi
 # Handlers must not be traceable, or a tracer could re-enter them before their gate.

@@ -57,12 +57,12 @@ all: module tool
 
 include userspace/tool.mk
 include userspace/packaging/install.mk
-include selftests/programs.mk
-include selftests/sanitize.mk
-include selftests/suites.mk
+include selftests/make/programs.mk
+include selftests/make/sanitize.mk
+include selftests/make/suites.mk
 include selftests/install/install.mk
 include selftests/fuzz/fuzz.mk
-include selftests/lint.mk
+include selftests/make/lint.mk
 
 module:
 	@test -f '$(KDIR)/Makefile' || { \

@@ -2,11 +2,11 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 
-#include "debugfs.h"
-#include "netlink.h"
-#include "procfs.h"
-#include "registry.h"
-#include "standalone.h"
+#include "interface/debugfs.h"
+#include "interface/netlink.h"
+#include "interface/procfs.h"
+#include "interface/standalone.h"
+#include "session/registry.h"
 
 static struct ks_session_host host;
 

@@ -46,7 +46,7 @@ static __always_inline void ks_local_add(u64 *word, u64 amount)
 	local64_add(amount, (local64_t *)word);
 }
 #else
-#include "lib/kernel_stand_in.h"
+#include "lib/vm/kernel_stand_in.h"
 #endif
 
 /* Handlers at once on one CPU: a task, an interrupt, a breakpoint in that, and an NMI. */

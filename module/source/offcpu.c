@@ -13,7 +13,7 @@
 
 #include "compat/function_copy.h"
 #include "compat/kernel.h"
-#include "source/probe_site.h"
+#include "source/kprobe/probe_site.h"
 
 #define NOT_WAITING U64_MAX
 

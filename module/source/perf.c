@@ -2,7 +2,7 @@
 /* Samples a perf counter: a PMU event, a clock, a software event or a tracepoint. */
 #include "source/parking.h"
 #include "source/stagger.h"
-#include "stack/ring.h"
+#include "stack/lbr.h"
 
 struct perf_source {
 	struct ks_source source;

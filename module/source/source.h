@@ -5,7 +5,7 @@
 
 #include <linux/mm.h>
 
-#include "event.h"
+#include "event/event.h"
 
 /* As user space sent it: the kind checks everything that it uses. */
 struct ks_source_config {

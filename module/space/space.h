@@ -10,7 +10,7 @@
 #include <linux/kprobes.h>
 #include <linux/workqueue.h>
 
-#include "space/view.h"
+#include "space/mappings.h"
 #include "task/target.h"
 
 struct ks_process {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compat/arch.h"
-#include "compat/unwind.h"
+#include "stack/frameless_x86.h"
 #include "stack/kernel.h"
 
 /* Appends to @frames, from @frame on. @stopped are the registers that @state started from, if any. */

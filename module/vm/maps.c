@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vm/maps.h"
 
-#include "vm/world.h"
+#include "vm/env.h"
 
 /* A CPU's words of MIN and MAX. Zeros mean no value, so the worst one needs a word to itself. */
 enum {

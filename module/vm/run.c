@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The interpreter. The verifier has checked every operand, so nothing here checks one again. */
+#include "vm/env.h"
 #include "vm/maps.h"
 #include "vm/text.h"
-#include "vm/world.h"
 
 /* The operands of the instruction @at. */
 #define A run->words[at->a]

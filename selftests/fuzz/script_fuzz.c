@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/fuzzer.h"
-#include "lib/scripted.h"
+#include "lib/vm/scripted.h"
 
 /* Only the module knows these. The compiler must itself keep to the limits of the format. */
 static bool is_past_a_ceiling(const struct error *error)

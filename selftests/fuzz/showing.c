@@ -4,10 +4,10 @@
 
 #include "export/export.h"
 #include "fuzz/fuzzer.h"
+#include "input/inputs.h"
 #include "lib/run.h"
 #include "profile/builder.h"
 #include "report/report.h"
-#include "resolve/inputs.h"
 
 /* Takes the next digit, in @base, from a choice. */
 static size_t pick(size_t *choice, size_t base)

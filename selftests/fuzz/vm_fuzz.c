@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An input is a script's image, as the module would get it. */
-#include "lib/vm_fuzz.h"
+#include "lib/vm/fuzz.h"
 
 #include <ksonde/bytecode.h>
 #include <stdlib.h>

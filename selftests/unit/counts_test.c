@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the module's readings to what stat prints. */
-#include "collect/count_ledger.h"
 #include "kselftest_harness.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
+#include "stat/history.h"
 
 #define MS 1000000ULL
 #define EXACT(value)          \

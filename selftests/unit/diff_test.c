@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 #include "profile/builder.h"
 #include "profile/comparison.h"
 

@@ -2,9 +2,9 @@
 /* The exports for other viewers. Go's pprof reads its own; the other two are JSON. */
 #include <fcntl.h>
 
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "lib/perf_file.h"
+#include "lib/fakes/perf_file.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

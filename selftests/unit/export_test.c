@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tasks that share an id, and samples that several files share. */
+#include "lib/fakes/perf_file.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
-#include "lib/perf_file.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

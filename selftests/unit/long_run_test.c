@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --rotate and --last over hours of made-up time, driven as the collector drives them. */
-#include "collect/long_run.h"
+#include "recording/long_run.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -8,9 +8,9 @@
 
 #include "base/system.h"
 #include "base/units.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

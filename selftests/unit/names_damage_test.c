@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "binary/section.h"
-#include "lib/names_fixture.h"
+#include "lib/fakes/names_fixture.h"
 
 #include "kselftest_harness.h"
 

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "binary/store.h"
-#include "lib/names_fixture.h"
+#include "lib/fakes/names_fixture.h"
 
 #include "kselftest_harness.h"
 

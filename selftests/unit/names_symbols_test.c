@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "lib/names_fixture.h"
+#include "lib/fakes/names_fixture.h"
 #include "symbolize/demangle.h"
 
 #include "kselftest_harness.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The page of export -f html, in Chromium. Starting that takes seconds, so there are few cases. */
 #include "lib/browser.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "binary/debugfile.h"
-#include "lib/captured.h"
+#include "input/inputs.h"
+#include "lib/fakes/captured.h"
+#include "lib/fakes/lbr_model.h"
 #include "lib/folded.h"
-#include "lib/ring_model.h"
 #include "perfdata/reader.h"
-#include "resolve/inputs.h"
 
 #include "kselftest_harness.h"
 

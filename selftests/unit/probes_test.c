@@ -4,9 +4,9 @@
 #include <signal.h>
 
 #include "kselftest_harness.h"
+#include "calls/calls.h"
+#include "lib/fakes/names_fixture.h"
 #include "lib/json_path.h"
-#include "lib/names_fixture.h"
-#include "report/calls.h"
 
 /* The functions that @text probes, with a ! before those refused; or the error's message. */
 static char *matched(struct events *events, const char *text)

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "collect/drain.h"
-#include "collect/file_jobs.h"
-#include "lib/resolving.h"
+#include "lib/fakes/resolving.h"
 #include "lib/run.h"
+#include "loader/file_jobs.h"
 
 #include "kselftest_harness.h"
 

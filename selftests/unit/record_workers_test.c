@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "collect/workers.h"
+#include "loader/workers.h"
 
 #include "kselftest_harness.h"
 

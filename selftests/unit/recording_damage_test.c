@@ -2,9 +2,9 @@
 /* Files that are cut, damaged or no recording at all. */
 #include <fcntl.h>
 
-#include "lib/captured.h"
+#include "lib/fakes/captured.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 #include "recording/reader.h"
 
 #include "kselftest_harness.h"

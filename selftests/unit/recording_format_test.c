@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <zstd.h>
 
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 #include "profile/builder.h"
 #include "recording/format.h"
 #include "recording/reader.h"

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <signal.h>
 
+#include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 #include "lib/terminal.h"
 #include "resolve/ranks.h"
 

@@ -5,8 +5,8 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "lib/fakes/synthetic.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 
 #include "kselftest_harness.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "lib/resolving.h"
+#include "lib/fakes/resolving.h"
 #include "lib/run.h"
 
 #include "kselftest_harness.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which file an address belongs to, as spaces change, fork and end; and for how long. */
-#include "lib/resolving.h"
+#include "lib/fakes/resolving.h"
 #include "lib/sanitizer.h"
 
 #include "kselftest_harness.h"

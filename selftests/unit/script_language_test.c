@@ -2,7 +2,7 @@
 /* Each feature of the language, from its text to what is printed. */
 #include "kselftest_harness.h"
 #include "lib/run.h"
-#include "lib/scripted.h"
+#include "lib/vm/scripted.h"
 
 #define HIT(...) ((struct vm_host_hit){ __VA_ARGS__ })
 #define RANGE(object) ((struct vm_host_range){ &(object), sizeof(object) })

@@ -2,7 +2,7 @@
 /* What the compiler says of scripts that are wrong, odd or too large. */
 #include "kselftest_harness.h"
 #include "lib/run.h"
-#include "lib/scripted.h"
+#include "lib/vm/scripted.h"
 
 /* A ` stands just before the mistake. */
 struct mistake {

@@ -2,7 +2,7 @@
 /* Arguments and results have their declared types, whatever else their registers hold. */
 #include "kselftest_harness.h"
 #include "lib/run.h"
-#include "lib/scripted.h"
+#include "lib/vm/scripted.h"
 
 #define JUNK 0x5a5a5a5a00000000ULL
 #define INT_REGISTER(number) ((uint64_t)(uint32_t)(number))

@@ -2,8 +2,8 @@
 /* Stitching, on a model of the ring that knows the true stacks. */
 #include <stdlib.h>
 
+#include "lib/fakes/lbr_model.h"
 #include "lib/folded.h"
-#include "lib/ring_model.h"
 
 #include "kselftest_harness.h"
 

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
-#include "collect/target.h"
 #include "kselftest_harness.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
+#include "target/target.h"
 
 #define MS 1000000ULL
 #define SHELL(line)                            \

@@ -2,8 +2,8 @@
 /* The screen of ksonde top, in tmux, and the moving profile behind it. */
 #include <unistd.h>
 
+#include "lib/fakes/synthetic.h"
 #include "lib/run.h"
-#include "lib/synthetic.h"
 #include "profile/moving.h"
 
 #include "kselftest_harness.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The module's maps: each kind, at size, from several threads, and interrupted at the worst. */
 #include "kselftest_harness.h"
-#include "lib/assembly.h"
-#include "lib/vm_host.h"
+#include "lib/vm/assembly.h"
+#include "lib/vm/host.h"
 #include "map/cell.h"
 
 #define V FIRST_VARIABLE

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The verifier and the interpreter, by instruction. vm_maps_test.c has the maps. */
 #include "kselftest_harness.h"
-#include "lib/assembly.h"
-#include "lib/vm_fuzz.h"
-#include "lib/vm_host.h"
+#include "lib/vm/assembly.h"
+#include "lib/vm/fuzz.h"
+#include "lib/vm/host.h"
 
 #define V FIRST_VARIABLE
 #define K(value) assembly_constant(&self->assembly, value)

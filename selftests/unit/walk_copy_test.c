@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "lib/live_walk.h"
+#include "lib/walk/live_walk.h"
 
 #include "kselftest_harness.h"
 

@@ -6,8 +6,8 @@
 #include <sys/ptrace.h>
 
 #include "binary/go.h"
-#include "lib/live_walk.h"
 #include "lib/run.h"
+#include "lib/walk/live_walk.h"
 #include "unwind/instruction.h"
 
 #include "kselftest_harness.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kselftest_harness.h"
 #include "lib/run.h"
-#include "lib/step_walk.h"
+#include "lib/walk/step_walk.h"
 
 /* clang-format off */
 FIXTURE(tour) {};

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "recording/reader.h"
-#include "report/top_screen.h"
+#include "top/screen.h"
 
 int main(int argc, char **argv)
 {

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "bench/rounds.h"
 #include "collect/collector.h"
-#include "collect/own_process.h"
+#include "target/own_process.h"
 
 static const struct group {
 	const char *name;

@@ -4,8 +4,8 @@
 #define BENCH_JOB_H
 
 #include "bench/bench.h"
-#include "collect/target.h"
 #include "symbolize/kernel.h"
+#include "target/target.h"
 
 #define MAX_JOB_ROWS 4
 

@@ -3,7 +3,7 @@
 #ifndef BENCH_LOOPS_H
 #define BENCH_LOOPS_H
 
-#include "collect/calibration.h"
+#include "calls/calibration.h"
 
 #define LOOP_FUNCTION SYSCALL_PREFIX "getppid"
 /* Six or more frames deep in the kernel, where a system call's own function is three. */

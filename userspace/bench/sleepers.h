@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "collect/calibration.h"
+#include "calls/calibration.h"
 
 #define SLEEPERS_FUNCTION SYSCALL_PREFIX "tee"
 

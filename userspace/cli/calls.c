@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/calls.h"
+#include "calls/timing.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/target.h"
-#include "collect/probe_scope.h"
+#include "target/probe_scope.h"
 
 #define DEFAULT_PATHS 16384
 #define DEFAULT_THROTTLE_CALLS 100000

@@ -11,9 +11,9 @@
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/progress.h"
-#include "collect/target_lookup.h"
 #include "events/catalog.h"
 #include "report/parts.h"
+#include "target/lookup.h"
 
 /* On a terminal, and with no GLOB, a larger group is only summed up. */
 #define LARGEST_SHOWN_GROUP 100

@@ -9,9 +9,9 @@
 #include "binary/store.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
+#include "input/inputs.h"
 #include "profile/builder.h"
 #include "profile/functions.h"
-#include "resolve/inputs.h"
 
 enum {
 	OPTION_SYMFS = 0x200,

@@ -6,7 +6,7 @@
 #include <argp.h>
 
 #include "profile/selection.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "report/report.h"
 #include "symbolize/names.h"
 

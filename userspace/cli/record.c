@@ -8,9 +8,9 @@
 #include "cli/record_screen.h"
 #include "cli/scripting.h"
 #include "cli/target.h"
-#include "collect/own_process.h"
-#include "collect/probe_scope.h"
 #include "recording/writer.h"
+#include "target/own_process.h"
+#include "target/probe_scope.h"
 
 struct recording {
 	const struct record_options *options;

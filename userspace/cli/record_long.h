@@ -6,7 +6,7 @@
 #include <argp.h>
 
 #include "collect/collector.h"
-#include "collect/long_run.h"
+#include "recording/long_run.h"
 
 /* An argp child whose input is a zeroed struct long_run_options. */
 extern const struct argp record_long_argp;

@@ -4,8 +4,8 @@
 #define CLI_RECORD_OPTIONS_H
 
 #include "cli/record_long.h"
-#include "collect/target.h"
 #include "events/events.h"
+#include "target/target.h"
 
 struct record_options {
 	struct target_options target;

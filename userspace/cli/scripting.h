@@ -3,8 +3,8 @@
 #ifndef CLI_SCRIPTING_H
 #define CLI_SCRIPTING_H
 
-#include "collect/target.h"
 #include "script/script.h"
+#include "target/target.h"
 
 /* Prints and frees a compiler's @error, with the line and a caret. Returns the exit status. */
 int cli_script_fail(const struct target_options *target, struct error *error,

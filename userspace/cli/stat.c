@@ -8,8 +8,8 @@
 #include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/target.h"
-#include "collect/count.h"
-#include "collect/probe_scope.h"
+#include "stat/count.h"
+#include "target/probe_scope.h"
 
 /* Few enough for the counters of any CPU, so that none of them is an estimate. */
 #define DEFAULT_EVENTS "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions"

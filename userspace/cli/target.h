@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-#include "collect/target.h"
+#include "target/target.h"
 
 /*
  * An argp child whose input is a zeroed struct target_options. It takes -p, -t, -C, -a, -d

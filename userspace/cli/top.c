@@ -11,10 +11,10 @@
 #include "cli/progress.h"
 #include "cli/target.h"
 #include "collect/collector.h"
-#include "collect/own_process.h"
-#include "collect/probe_scope.h"
 #include "report/parts.h"
-#include "report/top_screen.h"
+#include "target/own_process.h"
+#include "target/probe_scope.h"
+#include "top/screen.h"
 
 #define TICK_NS (NS_PER_SECOND / 4)
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)

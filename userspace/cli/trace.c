@@ -10,8 +10,8 @@
 #include "cli/scripting.h"
 #include "cli/target.h"
 #include "cli/trace_options.h"
-#include "collect/own_process.h"
-#include "collect/probe_scope.h"
+#include "target/own_process.h"
+#include "target/probe_scope.h"
 #include "trace/tracer.h"
 
 struct tracing {

@@ -5,7 +5,7 @@
 
 #include <wordexp.h>
 
-#include "collect/target.h"
+#include "target/target.h"
 #include "trace/printer.h"
 
 struct trace_options {

@@ -3,8 +3,8 @@
 #ifndef COLLECT_ACCOUNTS_H
 #define COLLECT_ACCOUNTS_H
 
-#include "collect/notices.h"
 #include "events/events.h"
+#include "recording/notices.h"
 
 /* Set @events and zero the rest. */
 struct accounts {

@@ -3,10 +3,10 @@
 #ifndef COLLECT_COLLECTOR_H
 #define COLLECT_COLLECTOR_H
 
-#include "collect/target.h"
 #include "events/events.h"
 #include "resolve/resolver.h"
 #include "script/script.h"
+#include "target/target.h"
 
 /* How a run stands. */
 struct collector_summary {

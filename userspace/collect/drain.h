@@ -6,7 +6,7 @@
 #include <poll.h>
 
 #include "collect/buffers.h"
-#include "collect/loader.h"
+#include "loader/loader.h"
 
 /* Set the pointers, which are borrowed, and zero the rest. */
 struct drain {

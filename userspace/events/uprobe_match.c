@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "events/uprobe.h"
-#include "symbolize/titles.h"
+#include "symbolize/display_names.h"
 
 /* In rising order. Only the best kind found is used, so "operator*" is no glob if it exists. */
 enum likeness {

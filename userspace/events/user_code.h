@@ -5,7 +5,7 @@
 
 #include "control/control.h"
 #include "symbolize/symbols.h"
-#include "unwind/source.h"
+#include "unwind/input.h"
 
 enum start {
 	START_NONE,

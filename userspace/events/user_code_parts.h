@@ -3,8 +3,8 @@
 #ifndef EVENTS_USER_CODE_PARTS_H
 #define EVENTS_USER_CODE_PARTS_H
 
+#include "unwind/input.h"
 #include "unwind/instruction.h"
-#include "unwind/source.h"
 
 struct step {
 	struct instruction instruction; /* its position and target are offsets in the file */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "profile/comparison.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 
 /* One line for each stack: "comm;root;...;leaf WEIGHT". */
 void export_folded(FILE *file, const struct selection *selection);

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "export/tracks.h"
 #include "export/varint.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 
 /* Adds the tables of names to the open object, and the nodes, stacks and samples to @numbers. */
 void html_data(struct json *json, byte_list *numbers, const struct selection *selection,

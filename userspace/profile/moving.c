@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "profile/builder.h"
-#include "recording/relay.h"
+#include "recording/sink_filter.h"
 
 /* Nodes, stacks and threads together; about 20 MB. */
 #define MOST_ITEMS 300000

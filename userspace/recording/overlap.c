@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "base/idmap.h"
-#include "recording/relay.h"
+#include "recording/sink_filter.h"
 
 /* The other axes are each count of each event's totals. */
 #define SAMPLE_AXIS 0

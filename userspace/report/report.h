@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "profile/groups.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "symbolize/names.h"
 
 /* Where text goes. */

@@ -7,8 +7,8 @@
 #define SCRIPT_KERNEL_TYPES_H
 
 #include "base/idmap.h"
-#include "script/name_table.h"
-#include "script/source.h"
+#include "base/name_table.h"
+#include "script/text.h"
 #include "script/types.h"
 
 #define UNNAMED_TYPE "without a name"

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "script/source.h"
+#include "script/text.h"
 
 enum token_kind {
 	TOKEN_END,

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "script/name_table.h"
+#include "base/name_table.h"
 
 #define MAX_TOKENS SCRIPT_MAX_SIZE
 #define MAX_MACRO_DEPTH 64

@@ -7,7 +7,7 @@
 
 #include "events/events.h"
 #include "script/limits.h"
-#include "script/source.h"
+#include "script/text.h"
 #include "script/types.h"
 
 /* All pointers are borrowed. */

@@ -3,7 +3,7 @@
 #ifndef SCRIPT_TYPES_H
 #define SCRIPT_TYPES_H
 
-#include "script/arena.h"
+#include "base/arena.h"
 
 #define WORD_SIZE 8
 #define LONGEST_TASK_NAME 15

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "binary/section.h"
+#include "symbolize/display_names.h"
 #include "symbolize/dwarf_image.h"
 #include "symbolize/lines.h"
-#include "symbolize/titles.h"
 
 struct names {
 	struct binary *binary;

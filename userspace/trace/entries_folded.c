@@ -2,8 +2,8 @@
 /* A line for each key: its plain parts, then the user stack, then the kernel's, and the value. */
 #include <stdlib.h>
 
+#include "base/name_table.h"
 #include "profile/calltree.h"
-#include "script/name_table.h"
 #include "trace/entries.h"
 
 struct folded_line {

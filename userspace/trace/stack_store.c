@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/idmap.h"
-#include "script/name_table.h"
+#include "base/name_table.h"
 
 struct object {
 	const char *path;

@@ -2,7 +2,7 @@
 #ifndef UNWIND_COMPILE_H
 #define UNWIND_COMPILE_H
 
-#include "unwind/source.h"
+#include "unwind/input.h"
 
 /* Raise this with any change to the rules that a file gets, or caches will keep the old ones. */
 #define COMPILER_VERSION 7

@@ -6,7 +6,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
-#include "unwind/source.h"
+#include "unwind/input.h"
 
 #define FUNCTION_ALIGNMENT 16
 #define MAX_READ_SIZE (1 << 20)

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "event/sample.h"
+
+#include "stack/copy.h"
+#include "stack/lbr.h"
+
+u32 ks_sample_size(u32 max_frames)
+{
+	u32 size = sizeof(struct ksonde_sample) + sizeof(struct ksonde_return) +
+		   sizeof(struct ksonde_link) + sizeof(struct ksonde_wait) +
+		   sizeof(struct ksonde_ring);
+
+	return L1_CACHE_ALIGN(size + (2 * max_frames + KS_KERNEL_SPARE_FRAMES) * sizeof(u64));
+}
+
+static __always_inline void begin(const struct ks_origin *origin, const struct ks_hit *hit,
+				  struct ksonde_sample *sample, struct task_struct *task)
+{
+	const struct ks_target *target = origin->pipeline->target;
+
+	sample->header = (struct ksonde_record){ .type = KSONDE_RECORD_SAMPLE };
+	sample->weight = hit->weight;
+	if (likely(!target->in_inner_namespace)) {
+		sample->pid = task->tgid;
+		sample->tid = task->pid;
+	} else {
+		sample->pid = task_tgid_nr_ns(task, target->namespace);
+		sample->tid = task_pid_nr_ns(task, target->namespace);
+	}
+	sample->thread_birth = task->start_time;
+	/* The leader may have been freed under a thread that is in the last steps of its exit. */
+	if (likely(pid_alive(task)))
+		sample->process_birth = task->group_leader->start_time;
+	else
+		sample->process_birth = task->pid == task->tgid ? task->start_time : 0;
+	sample->cgroup = cgroup_id(task_dfl_cgroup(task));
+	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));
+	sample->space = 0;
+	sample->generation = 0;
+	sample->source = origin->source;
+}
+
+static noinline void write_with_copy(const struct ks_origin *origin, struct ksonde_sample *sample,
+				     struct pt_regs *user_regs)
+{
+	struct ks_pipeline *pipeline = origin->pipeline;
+	struct ks_stack_copy copy;
+
+	ks_stack_copy_prepare(&copy, pipeline->spaces, user_regs, pipeline->copy_size);
+	ks_channel_write(pipeline->channel, &sample->header, &copy.tail, origin->tally);
+}
+
+static noinline void write_with_ring(const struct ks_origin *origin, const struct ks_hit *hit,
+				     struct ksonde_sample *sample)
+{
+	ks_ring_add(sample, hit->perf, origin->pipeline->max_frames);
+	ks_channel_write(origin->pipeline->channel, &sample->header, NULL, origin->tally);
+}
+
+static __always_inline void *append(struct ksonde_sample *sample, void *end, u16 flag,
+				    const void *part, size_t size)
+{
+	sample->header.flags |= flag;
+	__builtin_memcpy(end, part, size);
+	return end + size;
+}
+
+static __always_inline void finish(const struct ks_origin *origin, const struct ks_hit *hit,
+				   struct ksonde_sample *sample, struct ks_kernel_stack kernel,
+				   struct pt_regs *user_regs, struct ks_cached_rule *rules)
+{
+	struct ks_pipeline *pipeline = origin->pipeline;
+	void *end;
+
+	sample->kernel_frames = kernel.count;
+	sample->kernel_end = kernel.end;
+	sample->user_frames = 0;
+	sample->user_end = KSONDE_END_NONE;
+	if (user_regs) {
+		struct ks_user_walk walk = { user_regs, pipeline->spaces, pipeline->unwind,
+					     pipeline->max_frames, rules };
+
+		ks_user_stack(&walk, sample);
+	}
+
+	end = sample->frames + kernel.count + sample->user_frames;
+	if (hit->returned)
+		end = append(sample, end, KSONDE_SAMPLE_RETURN, hit->returned,
+			     sizeof(*hit->returned));
+	if (IS_ENABLED(CONFIG_ARM64) && kernel.link)
+		end = append(sample, end, KSONDE_SAMPLE_LINK, &kernel.link, sizeof(kernel.link));
+	if (hit->wait)
+		end = append(sample, end, KSONDE_SAMPLE_WAIT, hit->wait, sizeof(*hit->wait));
+	sample->header.size = end - (void *)sample;
+	if (unlikely(ks_user_stack_needs_copy(sample->user_end)))
+		write_with_copy(origin, sample, user_regs);
+	else if (unlikely(sample->user_end == KSONDE_END_RING))
+		write_with_ring(origin, hit, sample);
+	else
+		ks_channel_write(pipeline->channel, &sample->header, NULL, origin->tally);
+}
+
+void ks_sample_write(const struct ks_origin *origin, const struct ks_hit *hit,
+		     struct ksonde_sample *sample, struct ks_cached_rule *rules)
+{
+	struct ks_pipeline *pipeline = origin->pipeline;
+	struct ks_kernel_stack kernel = {};
+	struct pt_regs *user_regs = NULL;
+
+	begin(origin, hit, sample, current);
+	if (unlikely(!in_task()) && origin->synchronous)
+		sample->header.flags = KSONDE_SAMPLE_INTERRUPT;
+	else if (pipeline->spaces)
+		user_regs = ks_user_regs(hit->regs);
+	if (!user_mode(hit->regs))
+		kernel = ks_kernel_stack(hit->regs, origin->site, origin->function, sample->frames,
+					 pipeline->max_frames);
+	finish(origin, hit, sample, kernel, user_regs, rules);
+}
+
+void ks_sample_write_sleeper(const struct ks_origin *origin, const struct ks_hit *hit,
+			     struct ksonde_sample *sample, struct task_struct *task)
+{
+	struct ks_pipeline *pipeline = origin->pipeline;
+	struct ks_kernel_stack kernel;
+
+	begin(origin, hit, sample, task);
+	kernel = ks_kernel_stack_of(task, sample->frames, pipeline->max_frames);
+	finish(origin, hit, sample, kernel, pipeline->spaces ? hit->regs : NULL, NULL);
+}

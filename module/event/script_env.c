@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "event/script_env.h"
+
+bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
+{
+	if (ks_is_kernel_address(address))
+		return !copy_from_kernel_nofault(to, (const void *)address, size);
+	/* A kernel thread runs on the page tables of whichever process came before it. */
+	return current->mm && ks_user_memory_may_be_read() &&
+	       !copy_from_user_nofault(to, (const void __user *)address, size);
+}
+
+static void walk_kernel(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
+{
+	const struct ks_origin *origin = run->origin;
+	struct ks_kernel_stack stack;
+
+	if (user_mode(run->hit->regs))
+		return;
+	stack = ks_kernel_stack(run->hit->regs, origin->site, origin->function, sample->frames,
+				most);
+	sample->kernel_frames = stack.count;
+	sample->kernel_end = stack.end;
+	if (IS_ENABLED(CONFIG_ARM64) && stack.link && most > 1) {
+		/* If the link proves to be a frame, it pushes the last one out. */
+		if (stack.count == most)
+			sample->kernel_end = KSONDE_END_DEPTH;
+		sample->header.flags |= KSONDE_SAMPLE_LINK;
+		sample->frames[stack.count] = stack.link;
+	}
+}
+
+static const struct ks_view *view_now(const struct ks_vm_run *run, struct ksonde_sample *sample)
+{
+	struct ks_spaces *spaces = run->origin->pipeline->spaces;
+	struct ks_space *space = spaces && current->mm ? ks_space_find(spaces, current->mm) : NULL;
+	const struct ks_view *view = space ? rcu_dereference_sched(space->view) : NULL;
+
+	if (view) {
+		sample->space = space->id;
+		sample->generation = view->generation;
+	}
+	return view;
+}
+
+static void take_one_frame(const struct ks_vm_run *run, u64 address, enum ksonde_stack_end end,
+			   struct ksonde_sample *sample)
+{
+	view_now(run, sample);
+	sample->frames[sample->user_frames++] = address;
+	sample->user_end = end;
+}
+
+static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
+{
+	const struct ks_pipeline *pipeline = run->origin->pipeline;
+	/* The function that has returned is a frame too, though no longer on the stack. */
+	u64 returned = run->hit->returned ? run->hit->returned->user_function : 0;
+	struct ks_user_walk walk = { ks_user_regs(run->hit->regs), pipeline->spaces,
+				     pipeline->unwind, most - !!returned };
+
+	if (!walk.regs || !walk.spaces || (!in_task() && run->origin->synchronous))
+		return;
+	if (returned && most == 1) {
+		take_one_frame(run, returned, KSONDE_END_DEPTH, sample);
+		return;
+	}
+	if (!run->depth)
+		walk.cache = this_cpu_ptr(pipeline->cpus)->rules;
+	ks_user_stack(&walk, sample);
+	if (returned) {
+		sample->header.flags |= KSONDE_SAMPLE_RETURN;
+		*(struct ksonde_return *)(sample->frames + sample->user_frames) =
+			(struct ksonde_return){ .user_function = returned };
+	}
+}
+
+/* The stack then means the same in any process, and after that has gone. */
+static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_sample *sample)
+{
+	const struct ks_view *view = view_now(run, sample);
+	u64 *frames = sample->frames;
+	u32 i;
+
+	if (sample->header.flags & KSONDE_SAMPLE_RETURN) {
+		u64 function =
+			((struct ksonde_return *)(frames + sample->user_frames))->user_function;
+
+		memmove(frames + 1, frames, sample->user_frames++ * sizeof(*frames));
+		frames[0] = function;
+	}
+	for (i = 0; view && i < sample->user_frames; i++) {
+		const struct ks_range *range = ks_view_find(view, frames[i]);
+
+		if (range)
+			frames[i] = ks_place_in_file(range->file->name, frames[i],
+						     frames[i] - range->bias);
+	}
+	sample->header.flags = 0;
+	sample->space = 0;
+	sample->generation = 0;
+}
+
+void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		   struct ksonde_sample *sample)
+{
+	u32 most = min_t(u64, operand ?: U32_MAX, run->origin->pipeline->max_frames);
+
+	if (op == KSONDE_OP_USER_SYMBOL)
+		take_one_frame(run, operand, KSONDE_END_COMPLETE, sample);
+	else if (run->origin->source == KSONDE_NO_SOURCE)
+		return;
+	else if (op == KSONDE_OP_KERNEL_STACK)
+		walk_kernel(run, most, sample);
+	else
+		walk_user(run, most, sample);
+	if (ks_script_is_for_detaching(ks_script_of(run)) && sample->user_frames)
+		locate_in_files(run, sample);
+}

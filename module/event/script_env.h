@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What vm/env.h asks for, as the kernel gives it. */
+#ifndef KS_EVENT_SCRIPT_ENV_H
+#define KS_EVENT_SCRIPT_ENV_H
+
+#include <linux/cred.h>
+#include <linux/perf_event.h>
+#include <linux/timekeeping.h>
+
+#include "event/script.h"
+
+static __always_inline struct ks_script *ks_script_of(const struct ks_vm_run *run)
+{
+	return container_of(run->vm, struct ks_script, vm);
+}
+
+static __always_inline u64 ks_world_function(const struct ks_vm_run *run)
+{
+	const struct ks_hit *hit = run->hit;
+
+	if (run->origin->function)
+		return run->origin->function;
+	return hit->returned ? hit->returned->user_function : instruction_pointer(hit->regs);
+}
+
+static __always_inline u64 ks_world_register(const struct ks_vm_run *run, u32 number)
+{
+	if (number < KS_REGISTERS)
+		return ks_user_register(run->hit->regs, number);
+	if (number != KSONDE_REGISTER_PC)
+		return 0;
+	/* The registers have it somewhere in or after the probe's own instruction. */
+	return run->origin->site == KS_SITE_ENTRY ? run->origin->function :
+						    instruction_pointer(run->hit->regs);
+}
+
+static __always_inline u64 ks_world_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
+{
+	const struct ks_script *script = ks_script_of(run);
+	const struct ks_hit *hit = run->hit;
+
+	switch (op) {
+	case KSONDE_OP_PID:
+		return likely(!script->namespace) ? current->tgid :
+						    task_tgid_nr_ns(current, script->namespace);
+	case KSONDE_OP_TID:
+		return likely(!script->namespace) ? current->pid :
+						    task_pid_nr_ns(current, script->namespace);
+	case KSONDE_OP_UID:
+		return __kuid_val(current_uid());
+	case KSONDE_OP_GID:
+		return __kgid_val(current_gid());
+	case KSONDE_OP_CPU:
+		return smp_processor_id();
+	case KSONDE_OP_CGROUP:
+		return cgroup_id(task_dfl_cgroup(current));
+	case KSONDE_OP_TASK:
+		return (unsigned long)current;
+	case KSONDE_OP_NSECS:
+		return ktime_get_mono_fast_ns();
+	case KSONDE_OP_ELAPSED:
+		return max_t(s64, ktime_get_mono_fast_ns() - script->epoch, 0);
+	case KSONDE_OP_SOURCE:
+		return run->origin->source;
+	case KSONDE_OP_FUNCTION:
+		return ks_world_function(run);
+	case KSONDE_OP_ARGUMENT:
+		return ks_argument(hit->regs, number);
+	case KSONDE_OP_ENTRY_ARGUMENT:
+		return hit->call ? hit->call->arguments[number] : 0;
+	case KSONDE_OP_RETVAL:
+		return hit->returned ? hit->returned->value : 0;
+	case KSONDE_OP_LATENCY:
+		return hit->returned ? hit->returned->duration : 0;
+	default:
+		return ks_world_register(run, number);
+	}
+}
+
+/* The kernel pads it with NULs. */
+static __always_inline void ks_world_comm(const struct ks_vm_run *run, u64 *to)
+{
+	__builtin_memcpy(to, current->comm, 2 * sizeof(u64));
+}
+
+static inline const char *ks_world_source_name(const struct ks_vm_run *run)
+{
+	return run->origin->name;
+}
+
+/* Of perf's events only a tracepoint is synchronous, and the others leave @raw undefined. */
+static __always_inline const void *ks_world_record(const struct ks_vm_run *run, u32 *size)
+{
+	const struct perf_sample_data *perf = run->hit->perf;
+	const struct perf_raw_record *raw = perf && run->origin->synchronous ? perf->raw : NULL;
+
+	*size = raw ? raw->frag.size : 0;
+	return raw ? raw->frag.data : NULL;
+}
+
+bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
+
+static inline u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u32 page)
+{
+	return page - address % page;
+}
+
+void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		   struct ksonde_sample *sample);
+
+static __always_inline void ks_world_write(const struct ks_vm_run *run,
+					   const struct ksonde_record *record)
+{
+	const struct ks_script *script = ks_script_of(run);
+
+	ks_channel_write(script->pipeline->channel, record, NULL, script->records);
+}
+
+static inline void ks_world_wants_recycling(const struct ks_vm_run *run)
+{
+	irq_work_queue(&ks_script_of(run)->recycling_call);
+}
+
+/* With no tool to take the probes away, the session has to stop itself. */
+static inline void ks_world_exit(const struct ks_vm_run *run)
+{
+	struct ks_script *script = ks_script_of(run);
+
+	if (ks_script_is_for_detaching(script) && READ_ONCE(script->pipeline->open))
+		irq_work_queue(script->pipeline->overloaded);
+}
+
+#endif

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "input/inputs.h"
+
+#include "input/add_names.h"
+#include "perfdata/reader.h"
+#include "stitch/stitch.h"
+
+void inputs_release(struct inputs *inputs)
+{
+	rename_destroy(inputs->renaming);
+	overlap_destroy(inputs->overlap);
+}
+
+struct error *inputs_read(struct inputs *inputs, const char *path,
+			  struct recording_outcome *outcome)
+{
+	struct sink *stitching CLEANUP(stitch_destroy_cleanup) = NULL;
+	struct recording_input input CLEANUP(recording_close);
+	struct error *error = recording_open(path, &input);
+	struct sink *sink = inputs->sink;
+
+	*outcome = (struct recording_outcome){};
+	if (error)
+		return error;
+	if (!perfdata_recognise(&input)) {
+		sink = inputs->renaming ?: rename_create(sink, inputs->options.names);
+		inputs->renaming = sink;
+	}
+	if (inputs->stitches) {
+		stitching = stitch_create(sink);
+		sink = stitching;
+	}
+	inputs->overlap = inputs->overlap ?: overlap_create();
+	sink = overlap_sink(inputs->overlap, sink);
+	if (perfdata_recognise(&input))
+		return import_perfdata(&input, &inputs->options, sink, outcome);
+	return recording_read_from(&input, sink, outcome);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The text of a script, places in it, and how a pass gives up at one of them. */
+#ifndef SCRIPT_TEXT_H
+#define SCRIPT_TEXT_H
+
+#include <setjmp.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#define SCRIPT_MAX_SIZE (256 << 10)
+
+struct span {
+	uint32_t start;
+	uint32_t end;
+};
+
+struct script_source {
+	struct arena *arena;
+	const char *name;
+	const char *text; /* lines end in \n, and the whole in NUL */
+
+	jmp_buf *on_failure;
+	struct span failed_at;
+	char reason[512];
+};
+
+/* The line of a mistake, and the marks to print below it. Both are safe for a terminal. */
+struct excerpt {
+	char *line;
+	char *marks;
+};
+
+void excerpt_clear(struct excerpt *excerpt);
+
+struct error *source_load(struct script_source *source, struct arena *arena, const char *name,
+			  const char *bytes, size_t size) MUST_CHECK;
+unsigned int source_line(const struct script_source *source, struct span span);
+
+/* Jumps to on_failure. */
+void source_fail(struct script_source *source, struct span span, const char *format, ...)
+	__attribute__((format(printf, 3, 4), noreturn));
+/* The same with the message of @error, which it frees. */
+void source_fail_with(struct script_source *source, struct span span, struct error *error)
+	__attribute__((noreturn));
+/* After that jump: "NAME:LINE:COLUMN: reason". */
+struct error *source_failure(const struct script_source *source,
+			     struct excerpt *excerpt) MUST_CHECK;
+
+static inline struct span span_join(struct span first, struct span last)
+{
+	return (struct span){ first.start, last.end > first.end ? last.end : first.end };
+}
+
+#endif

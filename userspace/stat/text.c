@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The summary: a line for each figure, then the times. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/parts.h"
+#include "stat/counts.h"
+
+#define AMOUNT_COLUMNS 18
+#define SPREAD_COLUMNS 8
+
+static uint64_t rounded(long double mean)
+{
+	return (uint64_t)roundl(mean);
+}
+
+/* One unit throughout, so that times can be compared at a glance. */
+static struct units_text milliseconds(long double ns)
+{
+	uint64_t us = rounded(ns / NS_PER_US);
+	struct units_text result;
+
+	snprintf(result.text, sizeof(result.text), "%.20s.%03u ms", units_count(us / 1000).text,
+		 (unsigned int)(us % 1000));
+	return result;
+}
+
+struct units_text count_text(const struct count_figure *figure)
+{
+	const char *mark = figure->quality == COUNT_ESTIMATE ? "~" : "";
+	const struct event *event = figure->event;
+	struct units_text result;
+
+	if (figure->quality == COUNT_NOT_SUPPORTED)
+		return (struct units_text){ "not supported" };
+	if (figure->quality == COUNT_NOT_COUNTED)
+		return (struct units_text){ "not counted" };
+	if (event->kind == EVENT_CLOCK)
+		return milliseconds(figure->spread.mean);
+	if (event->scaled_unit || event->scale != 1)
+		snprintf(result.text, sizeof(result.text), "%s%.3Lf%s%s", mark,
+			 figure->spread.mean * event->scale, event->scaled_unit ? " " : "",
+			 event->scaled_unit ?: "");
+	else
+		snprintf(result.text, sizeof(result.text), "%s%.30s", mark,
+			 units_count(rounded(figure->spread.mean)).text);
+	return result;
+}
+
+struct summary {
+	const struct page *page;
+	bool has_spread;
+	size_t name_columns;
+};
+
+struct line {
+	struct units_text amount;
+	const char *style;
+	const char *name;
+	const struct count_spread *spread; /* or NULL */
+	char remark[96];
+	char warning[64];
+};
+
+static void print_line(const struct summary *summary, const struct line *line)
+{
+	const struct count_spread *spread = summary->has_spread ? line->spread : NULL;
+	const struct page *page = summary->page;
+	AUTO_FREE char *name = text_safe(line->name);
+	/* Spaces that are owed, so that no line ends in any. */
+	int gap = (int)(summary->name_columns - text_width(name)) + 2;
+
+	fprintf(page->file, "%*s", MAX(AMOUNT_COLUMNS - (int)strlen(line->amount.text), 0), "");
+	page_put(page, line->style, line->amount.text);
+	fprintf(page->file, "  %s", name);
+	if (spread && spread->mean > 0) {
+		fprintf(page->file, "%*s± %5.2Lf%%", gap, "",
+			100 * spread->deviation / spread->mean);
+		gap = 2;
+	} else if (summary->has_spread) {
+		gap += SPREAD_COLUMNS + 2;
+	}
+	if (*line->remark) {
+		fprintf(page->file, "%*s", gap, "");
+		page_put(page, STYLE_DIM, line->remark);
+		gap = 2;
+	}
+	if (*line->warning) {
+		fprintf(page->file, "%*s", gap, "");
+		page_put(page, STYLE_WARM, line->warning);
+	}
+	fputc('\n', page->file);
+}
+
+static bool is_part(const struct count_figure *figure)
+{
+	return figure->event->part != EVENT_WHOLE && !figure->is_sum;
+}
+
+static const char *name_of(const struct count_figure *figure)
+{
+	if (!is_part(figure))
+		return figure->name;
+	return figure->event->part == EVENT_USER_PART ? "  user" : "  kernel";
+}
+
+static void write_remark(struct line *line, const struct count_figure *figure)
+{
+	const struct count_figure *sum = figure - (figure->event->part - EVENT_WHOLE);
+	struct units_text number = units_rounded(rounded(figure->rate));
+	const struct count_rate *kind = figure->rate_kind;
+	size_t length = 0;
+
+	if (is_part(figure) && sum->quality <= COUNT_ESTIMATE) {
+		length = snprintf(line->remark, sizeof(line->remark), "%s",
+				  units_percent(rounded(figure->spread.mean),
+						rounded(sum->spread.mean))
+					  .text);
+		/* Beside the share, only a ratio to another event adds anything. */
+		if (kind && !strcmp(kind->key, "per_second"))
+			return;
+	}
+	if (!kind || !figure->spread.most)
+		return;
+	if (figure->rate < 100)
+		snprintf(number.text, sizeof(number.text), "%.2f", figure->rate);
+	snprintf(line->remark + length, sizeof(line->remark) - length, "%s%s%s", length ? ", " : "",
+		 number.text, kind->words);
+}
+
+static void print_figure(const struct summary *summary, const struct count_figure *figure)
+{
+	const struct count_reading *reading = &figure->reading;
+	bool has_count = figure->quality <= COUNT_ESTIMATE;
+	struct line line = {
+		.amount = count_text(figure),
+		.style = is_part(figure) ? STYLE_PLAIN : STYLE_BOLD,
+		.name = name_of(figure),
+		.spread = has_count ? &figure->spread : NULL,
+	};
+
+	if (!has_count)
+		line.style = STYLE_DIM;
+	write_remark(&line, figure);
+	if (figure->quality == COUNT_INCOMPLETE)
+		snprintf(line.warning, sizeof(line.warning), "(incomplete)");
+	if (figure->quality == COUNT_ESTIMATE)
+		snprintf(line.warning, sizeof(line.warning), "(estimate from %.8s of the time)",
+			 units_percent(reading->running_ns, reading->enabled_ns).text);
+	print_line(summary, &line);
+}
+
+static void print_time(const struct summary *summary, const char *name,
+		       const struct count_spread *spread)
+{
+	struct line line = { milliseconds(spread->mean), STYLE_BOLD, name, spread };
+
+	if (summary->has_spread)
+		snprintf(line.remark, sizeof(line.remark), "%s to %s",
+			 units_duration(spread->least).text, units_duration(spread->most).text);
+	print_line(summary, &line);
+}
+
+static void print_title(const struct page *page, const struct counts *counts)
+{
+	AUTO_FREE char *lead = counts->spans.count > 1 ?
+				       xasprintf("Mean of %zu runs of ", counts->spans.count) :
+				       xstrdup("Counts for ");
+	size_t used = strlen(lead);
+
+	fputs(lead, page->file);
+	page_name(page, STYLE_BOLD, counts->target, "",
+		  page->width ? MAX(page->width, used + MIN_NAME_COLUMNS) - used : SIZE_MAX);
+	fputs("\n\n", page->file);
+}
+
+/* Whether @figure is a part of a sum that has said all there is to say. */
+static bool is_redundant(const struct count_figure *figure)
+{
+	return is_part(figure) && figure->quality > COUNT_ESTIMATE;
+}
+
+void counts_text(const struct page *page, const struct counts *counts)
+{
+	CLEANUP(count_figures_clear) count_figures figures = counts_figures(counts, COUNT_ALL_ROWS);
+	struct summary summary = { page, counts->spans.count > 1, strlen("  kernel") };
+	struct count_times times = counts_times(counts);
+
+	count_figures_add_rates(&figures, (double)times.elapsed.mean);
+	vector_for_each(figure, &figures) {
+		AUTO_FREE char *name = text_safe(name_of(figure));
+
+		summary.name_columns = MAX(summary.name_columns, text_width(name));
+	}
+	print_title(page, counts);
+	if (counts->mode != KSONDE_MODE_COUNT) {
+		counts_table(page, counts);
+		fputc('\n', page->file);
+	}
+	vector_for_each(figure, &figures)
+		if (!is_redundant(figure))
+			print_figure(&summary, figure);
+	fputc('\n', page->file);
+	print_time(&summary, "elapsed", &times.elapsed);
+	if (times.has_cpu_times) {
+		print_time(&summary, "user", &times.user);
+		print_time(&summary, "system", &times.system);
+	}
+}
