@@ -5,11 +5,11 @@
 #include <linux/capability.h>
 #include <linux/module.h>
 
-struct ks_ceilings ks_ceilings = {
-	.map_entries = KS_CEILING_MAP_ENTRIES,
-	.steps = KS_CEILING_STEPS,
-	.string = KS_CEILING_STRING,
-	.script_mb = KS_CEILING_SCRIPT_MB,
+struct ks_params ks_params = {
+	.map_entries = KS_DEFAULT_MAX_MAP_ENTRIES,
+	.steps = KS_DEFAULT_MAX_STEPS,
+	.string = KS_DEFAULT_MAX_STRING,
+	.script_mb = KS_DEFAULT_MAX_SCRIPT_MB,
 	.frames = KSONDE_MAX_FRAMES,
 	.probes = KSONDE_MAX_SOURCES,
 	.active_returns = KSONDE_MAX_ACTIVE_RETURNS,
@@ -46,9 +46,9 @@ static int get_ceiling(char *text, const struct kernel_param *parameter)
 
 static const struct kernel_param_ops operations = { .set = set_ceiling, .get = get_ceiling };
 
-#define CEILING(name, most, what)                                                                \
-	module_param_cb(max_##name, &operations, (&(struct ceiling){ &ks_ceilings.name, most }), \
-			0644);                                                                   \
+#define CEILING(name, most, what)                                                              \
+	module_param_cb(max_##name, &operations, (&(struct ceiling){ &ks_params.name, most }), \
+			0644);                                                                 \
 	MODULE_PARM_DESC(max_##name, "Most " what ", up to " __stringify(most))
 
 CEILING(map_entries, 1073741824, "entries in a script's map");

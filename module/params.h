@@ -5,7 +5,7 @@
 
 #include "vm/image.h"
 
-struct ks_ceilings {
+struct ks_params {
 	u32 map_entries;
 	u32 steps;
 	u32 string;
@@ -15,8 +15,8 @@ struct ks_ceilings {
 	u32 active_returns;
 };
 
-extern struct ks_ceilings ks_ceilings;
+extern struct ks_params ks_params;
 
-#define ks_ceiling(name) READ_ONCE(ks_ceilings.name)
+#define ks_param(name) READ_ONCE(ks_params.name)
 
 #endif

@@ -6,7 +6,7 @@
 #include <ksonde/unwind_table.h>
 
 /* The parts of a valid table. It points into the table's bytes. */
-struct ksonde_table_view {
+struct ksonde_table_parts {
 	const struct ksonde_rule *rules;
 	const __u32 *starts;
 	const __u16 *row_rules;
@@ -29,9 +29,9 @@ static inline _Bool ksonde_rule_valid(const struct ksonde_rule *rule, __u16 mach
 	return !ksonde_rule_links(rule, machine) || (__u32)rule->ra_offset < registers;
 }
 
-/* Fills @view from 4-byte aligned @bytes and returns 0, or returns what is wrong. */
+/* Fills @parts from 4-byte aligned @bytes and returns 0, or returns what is wrong. */
 static inline const char *ksonde_table_validate(const void *bytes, __u64 size, __u16 machine,
-						struct ksonde_table_view *view)
+						struct ksonde_table_parts *parts)
 {
 	const struct ksonde_table_header *header = bytes;
 	__u32 i;
@@ -41,32 +41,32 @@ static inline const char *ksonde_table_validate(const void *bytes, __u64 size, _
 	if (header->version != KSONDE_TABLE_VERSION || header->machine != machine)
 		return "unwind table of another version or machine";
 	if (!header->row_count || header->rule_count > KSONDE_TABLE_MAX_RULES ||
-	    size != sizeof(*header) + (__u64)header->rule_count * sizeof(*view->rules) +
+	    size != sizeof(*header) + (__u64)header->rule_count * sizeof(*parts->rules) +
 			    (__u64)header->row_count * (sizeof(__u32) + sizeof(__u16)))
 		return "unwind table's size does not match its counts";
 
-	view->rules = (const struct ksonde_rule *)(header + 1);
-	view->starts = (const __u32 *)(view->rules + header->rule_count);
-	view->row_rules = (const __u16 *)(view->starts + header->row_count);
-	view->row_count = header->row_count;
+	parts->rules = (const struct ksonde_rule *)(header + 1);
+	parts->starts = (const __u32 *)(parts->rules + header->rule_count);
+	parts->row_rules = (const __u16 *)(parts->starts + header->row_count);
+	parts->row_count = header->row_count;
 
 	for (i = 0; i < header->rule_count; i++)
-		if (!ksonde_rule_valid(&view->rules[i], machine))
+		if (!ksonde_rule_valid(&parts->rules[i], machine))
 			return "unwind table has an unknown rule or register";
 	for (i = 0; i < header->row_count; i++) {
-		if (view->row_rules[i] >= header->rule_count)
+		if (parts->row_rules[i] >= header->rule_count)
 			return "unwind table has a row without a rule";
-		if (i ? view->starts[i] <= view->starts[i - 1] : view->starts[0] != 0)
+		if (i ? parts->starts[i] <= parts->starts[i - 1] : parts->starts[0] != 0)
 			return "unwind table's rows do not rise from 0";
 	}
 	return (const char *)0;
 }
 
-static inline const struct ksonde_rule *ksonde_table_find(const struct ksonde_table_view *view,
+static inline const struct ksonde_rule *ksonde_table_find(const struct ksonde_table_parts *parts,
 							  __u64 offset)
 {
-	const __u32 *row = view->starts;
-	__u32 left = view->row_count;
+	const __u32 *row = parts->starts;
+	__u32 left = parts->row_count;
 
 	while (left > 1) {
 		__u32 half = left / 2;
@@ -75,7 +75,7 @@ static inline const struct ksonde_rule *ksonde_table_find(const struct ksonde_ta
 			row += half;
 		left -= half;
 	}
-	return &view->rules[view->row_rules[row - view->starts]];
+	return &parts->rules[parts->row_rules[row - parts->starts]];
 }
 
 #endif

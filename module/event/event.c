@@ -149,16 +149,16 @@ static __always_inline struct ksonde_sample *scratch_of(const struct ks_pipeline
 static noinline bool lose(const struct ks_origin *origin, enum ksonde_loss cause)
 {
 	if (origin->pipeline->channel)
-		ks_channel_lose(origin->pipeline->channel, cause, origin->tally);
+		ks_channel_lose(origin->pipeline->channel, cause, origin->accounts);
 	else
-		this_cpu_inc(origin->tally->lost[cause]);
+		this_cpu_inc(origin->accounts->lost[cause]);
 	return false;
 }
 
 static __always_inline bool keep_if(const struct ks_origin *origin, bool wanted)
 {
 	if (!wanted)
-		this_cpu_inc(origin->tally->filtered);
+		this_cpu_inc(origin->accounts->filtered);
 	return wanted;
 }
 
@@ -201,7 +201,7 @@ static __always_inline void act(const struct ks_origin *origin, const struct ks_
 
 	if (pipeline->runs_scripts) {
 		if (keep_if(origin, !READ_ONCE(pipeline->script->vm.exited))) {
-			this_cpu_inc(origin->tally->delivered);
+			this_cpu_inc(origin->accounts->delivered);
 			ks_script_run(pipeline->script, origin, hit, visit.depth);
 		}
 		return;
@@ -223,11 +223,11 @@ void ks_event(const struct ks_origin *origin, const struct ks_hit *hit)
 	if (unlikely(!READ_ONCE(pipeline->open)))
 		return;
 	visit = begin_visit(pipeline);
-	this_cpu_inc(origin->tally->hits);
+	this_cpu_inc(origin->accounts->hits);
 	if (admit(origin, visit.depth, origin->only_in_target)) {
 		if (pipeline->calls) {
 			this_cpu_inc(origin->totals->calls);
-			this_cpu_inc(origin->tally->delivered);
+			this_cpu_inc(origin->accounts->delivered);
 		} else {
 			bool is_rewound = ks_uprobe_rewind(pipeline->spaces, hit->regs);
 
@@ -245,7 +245,7 @@ void ks_event_of_sleeper(const struct ks_origin *origin, const struct ks_hit *hi
 	struct ks_pipeline *pipeline = origin->pipeline;
 	struct visit visit = begin_visit(pipeline);
 
-	this_cpu_inc(origin->tally->hits);
+	this_cpu_inc(origin->accounts->hits);
 	if (keep_if(origin, ks_target_has_sleeper(pipeline->target, task)) &&
 	    passes_filters(origin, hit)) {
 		struct ksonde_sample *sample = scratch_of(pipeline, visit);
@@ -277,7 +277,7 @@ bool ks_event_wanted(const struct ks_origin *origin)
 		return false;
 	if (admit(origin, this_cpu_read(event_depth), false))
 		return true;
-	this_cpu_inc(origin->tally->hits);
+	this_cpu_inc(origin->accounts->hits);
 	return false;
 }
 
@@ -327,11 +327,11 @@ void ks_event_leave(struct ks_call *call, struct pt_regs *regs, unsigned long us
 	if (unlikely(!READ_ONCE(pipeline->open)))
 		return;
 	visit = begin_visit(pipeline);
-	this_cpu_inc(origin->tally->hits);
+	this_cpu_inc(origin->accounts->hits);
 	/* A timed call needs neither scratch nor RCU, and counts wherever it ends. */
 	if (pipeline->calls) {
 		ks_calls_leave(pipeline->calls, origin->totals, &call->timed, time_of(visit));
-		this_cpu_inc(origin->tally->delivered);
+		this_cpu_inc(origin->accounts->delivered);
 	} else if (admit(origin, visit.depth, true)) {
 		act_on_return(call, regs, user_function, visit);
 	}

@@ -52,7 +52,7 @@ struct ks_pipeline {
 /* What a source's events have in common. */
 struct ks_origin {
 	struct ks_pipeline *pipeline;
-	struct ksonde_tally __percpu *tally;
+	struct ksonde_accounts __percpu *accounts;
 	struct ks_call_totals __percpu *totals; /* if calls are timed */
 	const struct ksonde_instruction *program; /* or NULL */
 	const char *name;

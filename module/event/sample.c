@@ -8,7 +8,7 @@ u32 ks_sample_size(u32 max_frames)
 {
 	u32 size = sizeof(struct ksonde_sample) + sizeof(struct ksonde_return) +
 		   sizeof(struct ksonde_link) + sizeof(struct ksonde_wait) +
-		   sizeof(struct ksonde_ring);
+		   sizeof(struct ksonde_lbr);
 
 	return L1_CACHE_ALIGN(size + (2 * max_frames + KS_KERNEL_SPARE_FRAMES) * sizeof(u64));
 }
@@ -47,14 +47,14 @@ static noinline void write_with_copy(const struct ks_origin *origin, struct kson
 	struct ks_stack_copy copy;
 
 	ks_stack_copy_prepare(&copy, pipeline->spaces, user_regs, pipeline->copy_size);
-	ks_channel_write(pipeline->channel, &sample->header, &copy.tail, origin->tally);
+	ks_channel_write(pipeline->channel, &sample->header, &copy.tail, origin->accounts);
 }
 
-static noinline void write_with_ring(const struct ks_origin *origin, const struct ks_hit *hit,
-				     struct ksonde_sample *sample)
+static noinline void write_with_lbr(const struct ks_origin *origin, const struct ks_hit *hit,
+				    struct ksonde_sample *sample)
 {
-	ks_ring_add(sample, hit->perf, origin->pipeline->max_frames);
-	ks_channel_write(origin->pipeline->channel, &sample->header, NULL, origin->tally);
+	ks_lbr_add(sample, hit->perf, origin->pipeline->max_frames);
+	ks_channel_write(origin->pipeline->channel, &sample->header, NULL, origin->accounts);
 }
 
 static __always_inline void *append(struct ksonde_sample *sample, void *end, u16 flag,
@@ -94,10 +94,10 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 	sample->header.size = end - (void *)sample;
 	if (unlikely(ks_user_stack_needs_copy(sample->user_end)))
 		write_with_copy(origin, sample, user_regs);
-	else if (unlikely(sample->user_end == KSONDE_END_RING))
-		write_with_ring(origin, hit, sample);
+	else if (unlikely(sample->user_end == KSONDE_END_LBR))
+		write_with_lbr(origin, hit, sample);
 	else
-		ks_channel_write(pipeline->channel, &sample->header, NULL, origin->tally);
+		ks_channel_write(pipeline->channel, &sample->header, NULL, origin->accounts);
 }
 
 void ks_sample_write(const struct ks_origin *origin, const struct ks_hit *hit,

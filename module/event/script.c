@@ -62,7 +62,7 @@ static void call_for_recycling(struct irq_work *work)
 static int charge(struct ks_script *script, struct netlink_ext_ack *why)
 {
 	script->charged = ks_vm_bytes(&script->vm);
-	if (atomic64_add_return(script->charged, &bytes_of_all_scripts) > (u64)ks_ceiling(script_mb)
+	if (atomic64_add_return(script->charged, &bytes_of_all_scripts) > (u64)ks_param(script_mb)
 										  << 20)
 		return ks_refuse(why, -EDQUOT, KS_OVER_QUOTA);
 	if (!ks_can_spare(script->charged))
@@ -73,9 +73,8 @@ static int charge(struct ks_script *script, struct netlink_ext_ack *why)
 
 static int load(struct ks_script *script, u32 size, struct netlink_ext_ack *why)
 {
-	const struct ks_image_limits limits = { ks_ceiling(map_entries), ks_ceiling(steps),
-						ks_ceiling(string),
-						!script->pipeline->runs_scripts };
+	const struct ks_image_limits limits = { ks_param(map_entries), ks_param(steps),
+						ks_param(string), !script->pipeline->runs_scripts };
 	const char *reason = NULL;
 	int error;
 
@@ -91,7 +90,7 @@ static int load(struct ks_script *script, u32 size, struct netlink_ext_ack *why)
 		return ks_refuse(why, -EINVAL,
 				 "a script's stacks are walked by table or frame pointer");
 	script->vm.frame_room = script->pipeline->max_frames + SPARE_WORDS;
-	script->records = alloc_percpu(struct ksonde_tally);
+	script->records = alloc_percpu(struct ksonde_accounts);
 	return script->records ? charge(script, why) ?: ks_vm_init(&script->vm) : -ENOMEM;
 }
 
@@ -145,11 +144,11 @@ void ks_script_status(const struct ks_script *script, struct ksonde_script_statu
 
 	ks_vm_status(&script->vm, status, full);
 	for_each_possible_cpu(cpu) {
-		const struct ksonde_tally *tally = per_cpu_ptr(script->records, cpu);
+		const struct ksonde_accounts *accounts = per_cpu_ptr(script->records, cpu);
 
-		status->records += READ_ONCE(tally->delivered);
+		status->records += READ_ONCE(accounts->delivered);
 		for (cause = 0; cause < KSONDE_LOSS_CAUSES; cause++)
-			status->records_lost += READ_ONCE(tally->lost[cause]);
+			status->records_lost += READ_ONCE(accounts->lost[cause]);
 	}
 }
 

@@ -19,7 +19,7 @@ struct ks_script {
 	struct ks_vm vm;
 	struct pid_namespace *namespace; /* NULL for the initial one */
 	struct ks_pipeline *pipeline;
-	struct ksonde_tally __percpu *records;
+	struct ksonde_accounts __percpu *records;
 	u64 epoch; /* of ELAPSED; 0 until the first run or the start */
 	void *image;
 	u64 charged;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "event/script_env.h"
 
-bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
+bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
 {
 	if (ks_is_kernel_address(address))
 		return !copy_from_kernel_nofault(to, (const void *)address, size);
@@ -30,23 +30,24 @@ static void walk_kernel(const struct ks_vm_run *run, u32 most, struct ksonde_sam
 	}
 }
 
-static const struct ks_view *view_now(const struct ks_vm_run *run, struct ksonde_sample *sample)
+static const struct ks_mappings *mappings_now(const struct ks_vm_run *run,
+					      struct ksonde_sample *sample)
 {
 	struct ks_spaces *spaces = run->origin->pipeline->spaces;
 	struct ks_space *space = spaces && current->mm ? ks_space_find(spaces, current->mm) : NULL;
-	const struct ks_view *view = space ? rcu_dereference_sched(space->view) : NULL;
+	const struct ks_mappings *mappings = space ? rcu_dereference_sched(space->mappings) : NULL;
 
-	if (view) {
+	if (mappings) {
 		sample->space = space->id;
-		sample->generation = view->generation;
+		sample->generation = mappings->generation;
 	}
-	return view;
+	return mappings;
 }
 
 static void take_one_frame(const struct ks_vm_run *run, u64 address, enum ksonde_stack_end end,
 			   struct ksonde_sample *sample)
 {
-	view_now(run, sample);
+	mappings_now(run, sample);
 	sample->frames[sample->user_frames++] = address;
 	sample->user_end = end;
 }
@@ -78,7 +79,7 @@ static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sampl
 /* The stack then means the same in any process, and after that has gone. */
 static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_sample *sample)
 {
-	const struct ks_view *view = view_now(run, sample);
+	const struct ks_mappings *mappings = mappings_now(run, sample);
 	u64 *frames = sample->frames;
 	u32 i;
 
@@ -89,8 +90,8 @@ static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_
 		memmove(frames + 1, frames, sample->user_frames++ * sizeof(*frames));
 		frames[0] = function;
 	}
-	for (i = 0; view && i < sample->user_frames; i++) {
-		const struct ks_range *range = ks_view_find(view, frames[i]);
+	for (i = 0; mappings && i < sample->user_frames; i++) {
+		const struct ks_range *range = ks_mappings_find(mappings, frames[i]);
 
 		if (range)
 			frames[i] = ks_place_in_file(range->file->name, frames[i],
@@ -101,8 +102,8 @@ static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_
 	sample->generation = 0;
 }
 
-void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
-		   struct ksonde_sample *sample)
+void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		 struct ksonde_sample *sample)
 {
 	u32 most = min_t(u64, operand ?: U32_MAX, run->origin->pipeline->max_frames);
 

@@ -14,7 +14,7 @@ static __always_inline struct ks_script *ks_script_of(const struct ks_vm_run *ru
 	return container_of(run->vm, struct ks_script, vm);
 }
 
-static __always_inline u64 ks_world_function(const struct ks_vm_run *run)
+static __always_inline u64 ks_env_function(const struct ks_vm_run *run)
 {
 	const struct ks_hit *hit = run->hit;
 
@@ -23,7 +23,7 @@ static __always_inline u64 ks_world_function(const struct ks_vm_run *run)
 	return hit->returned ? hit->returned->user_function : instruction_pointer(hit->regs);
 }
 
-static __always_inline u64 ks_world_register(const struct ks_vm_run *run, u32 number)
+static __always_inline u64 ks_env_register(const struct ks_vm_run *run, u32 number)
 {
 	if (number < KS_REGISTERS)
 		return ks_user_register(run->hit->regs, number);
@@ -34,7 +34,7 @@ static __always_inline u64 ks_world_register(const struct ks_vm_run *run, u32 nu
 						    instruction_pointer(run->hit->regs);
 }
 
-static __always_inline u64 ks_world_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
+static __always_inline u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
 {
 	const struct ks_script *script = ks_script_of(run);
 	const struct ks_hit *hit = run->hit;
@@ -63,7 +63,7 @@ static __always_inline u64 ks_world_fact(const struct ks_vm_run *run, enum ksond
 	case KSONDE_OP_SOURCE:
 		return run->origin->source;
 	case KSONDE_OP_FUNCTION:
-		return ks_world_function(run);
+		return ks_env_function(run);
 	case KSONDE_OP_ARGUMENT:
 		return ks_argument(hit->regs, number);
 	case KSONDE_OP_ENTRY_ARGUMENT:
@@ -73,23 +73,23 @@ static __always_inline u64 ks_world_fact(const struct ks_vm_run *run, enum ksond
 	case KSONDE_OP_LATENCY:
 		return hit->returned ? hit->returned->duration : 0;
 	default:
-		return ks_world_register(run, number);
+		return ks_env_register(run, number);
 	}
 }
 
 /* The kernel pads it with NULs. */
-static __always_inline void ks_world_comm(const struct ks_vm_run *run, u64 *to)
+static __always_inline void ks_env_comm(const struct ks_vm_run *run, u64 *to)
 {
 	__builtin_memcpy(to, current->comm, 2 * sizeof(u64));
 }
 
-static inline const char *ks_world_source_name(const struct ks_vm_run *run)
+static inline const char *ks_env_source_name(const struct ks_vm_run *run)
 {
 	return run->origin->name;
 }
 
 /* Of perf's events only a tracepoint is synchronous, and the others leave @raw undefined. */
-static __always_inline const void *ks_world_record(const struct ks_vm_run *run, u32 *size)
+static __always_inline const void *ks_env_record(const struct ks_vm_run *run, u32 *size)
 {
 	const struct perf_sample_data *perf = run->hit->perf;
 	const struct perf_raw_record *raw = perf && run->origin->synchronous ? perf->raw : NULL;
@@ -98,31 +98,31 @@ static __always_inline const void *ks_world_record(const struct ks_vm_run *run, 
 	return raw ? raw->frag.data : NULL;
 }
 
-bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
+bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
 
-static inline u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u32 page)
+static inline u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 page)
 {
 	return page - address % page;
 }
 
-void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
-		   struct ksonde_sample *sample);
+void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		 struct ksonde_sample *sample);
 
-static __always_inline void ks_world_write(const struct ks_vm_run *run,
-					   const struct ksonde_record *record)
+static __always_inline void ks_env_write(const struct ks_vm_run *run,
+					 const struct ksonde_record *record)
 {
 	const struct ks_script *script = ks_script_of(run);
 
 	ks_channel_write(script->pipeline->channel, record, NULL, script->records);
 }
 
-static inline void ks_world_wants_recycling(const struct ks_vm_run *run)
+static inline void ks_env_wants_recycling(const struct ks_vm_run *run)
 {
 	irq_work_queue(&ks_script_of(run)->recycling_call);
 }
 
 /* With no tool to take the probes away, the session has to stop itself. */
-static inline void ks_world_exit(const struct ks_vm_run *run)
+static inline void ks_env_exit(const struct ks_vm_run *run)
 {
 	struct ks_script *script = ks_script_of(run);
 

@@ -88,18 +88,18 @@ static const struct file_operations journal_operations = {
 	.release = close_data,
 };
 
-static void show_tally_heading(struct seq_file *out)
+static void show_accounts_heading(struct seq_file *out)
 {
 	seq_printf(out, "%12s %12s %12s %10s %11s %12s %9s", "hits", "delivered", "filtered",
 		   "lost_full", "lost_nested", "lost_too_big", "lost_idle");
 }
 
-static void show_tally(struct seq_file *out, const struct ksonde_tally *tally)
+static void show_accounts(struct seq_file *out, const struct ksonde_accounts *accounts)
 {
-	seq_printf(out, "%12llu %12llu %12llu %10llu %11llu %12llu %9llu", tally->hits,
-		   tally->delivered, tally->filtered, tally->lost[KSONDE_LOSS_FULL],
-		   tally->lost[KSONDE_LOSS_NESTED], tally->lost[KSONDE_LOSS_TOO_BIG],
-		   tally->lost[KSONDE_LOSS_IDLE]);
+	seq_printf(out, "%12llu %12llu %12llu %10llu %11llu %12llu %9llu", accounts->hits,
+		   accounts->delivered, accounts->filtered, accounts->lost[KSONDE_LOSS_FULL],
+		   accounts->lost[KSONDE_LOSS_NESTED], accounts->lost[KSONDE_LOSS_TOO_BIG],
+		   accounts->lost[KSONDE_LOSS_IDLE]);
 }
 
 static void show_figure(struct seq_file *out, const char *name, u64 value)
@@ -115,17 +115,17 @@ static int status_show(struct seq_file *out, void *unused)
 
 	if (!file_ns_capable(out->file, &init_user_ns, CAP_SYS_ADMIN))
 		return -EACCES;
-	ks_session_figures(session, &status);
+	ks_session_status(session, &status);
 	seq_printf(out, "%-14s %s\n", "state", ks_state_name(status.state));
 	if (status.owner_pid == KSONDE_NO_OWNER)
 		seq_printf(out, "%-14s %s\n", "owner", "none");
 	else
 		show_figure(out, "owner", status.owner_pid);
 	show_figure(out, "sources", status.sources);
-	show_figure(out, "hits", status.tally.hits);
-	show_figure(out, "delivered", status.tally.delivered);
-	show_figure(out, "filtered", status.tally.filtered);
-	show_figure(out, "lost", ks_tally_lost(&status.tally));
+	show_figure(out, "hits", status.accounts.hits);
+	show_figure(out, "delivered", status.accounts.delivered);
+	show_figure(out, "filtered", status.accounts.filtered);
+	show_figure(out, "lost", ks_accounts_lost(&status.accounts));
 	show_figure(out, "buffer_size", status.buffer_size);
 	show_figure(out, "handler_ns", status.handler_ns);
 	show_figure(out, "max_overhead", status.max_overhead);
@@ -139,11 +139,11 @@ static int status_show(struct seq_file *out, void *unused)
 	show_figure(out, "setuid_execs", status.setuid_execs);
 
 	seq_puts(out, "\ncpu  ");
-	show_tally_heading(out);
+	show_accounts_heading(out);
 	for_each_present_cpu(cpu) {
-		ks_session_tally(session, cpu, &status.tally);
+		ks_session_accounts(session, cpu, &status.accounts);
 		seq_printf(out, "\n%-4u ", cpu);
-		show_tally(out, &status.tally);
+		show_accounts(out, &status.accounts);
 	}
 	seq_putc(out, '\n');
 	return 0;
@@ -159,11 +159,11 @@ static int probes_show(struct seq_file *out, void *unused)
 
 	if (!file_ns_capable(out->file, &init_user_ns, CAP_SYS_ADMIN))
 		return -EACCES;
-	show_tally_heading(out);
+	show_accounts_heading(out);
 	seq_printf(out, " %8s %14s %9s name\n", "missed", "missed_returns", "throttled");
 	xa_for_each(&session->sources, number, source) {
-		ks_source_figures(source, KSONDE_COUNT_ALL_CPUS, &status);
-		show_tally(out, &status.tally);
+		ks_source_status(source, KSONDE_COUNT_ALL_CPUS, &status);
+		show_accounts(out, &status.accounts);
 		seq_printf(out, " %8llu %14llu %9llu %s%s%s\n", status.missed,
 			   status.missed_returns, status.throttled, ks_source_prefix(source->kind),
 			   source->name, status.flags & KSONDE_SOURCE_GONE ? " (unloaded)" : "");

@@ -64,7 +64,7 @@ static noinline int reply_status(struct genl_info *info, struct ks_session *sess
 {
 	struct ksonde_session_status status;
 
-	ks_session_figures(session, &status);
+	ks_session_status(session, &status);
 	return ks_reply(info, KSONDE_A_SESSION_STATUS, &status, sizeof(status));
 }
 

@@ -51,7 +51,7 @@ int ks_dump_sessions(struct sk_buff *message, struct netlink_callback *dump)
 	if (error)
 		return error;
 	while ((session = ks_registry_next(progress->session))) {
-		ks_session_figures(session, &status);
+		ks_session_status(session, &status);
 		ks_session_put(session);
 		if (!put_entry(message, dump, KSONDE_A_SESSION_STATUS, &status, sizeof(status),
 			       NULL))
@@ -86,7 +86,7 @@ int ks_dump_sources(struct sk_buff *message, struct netlink_callback *dump)
 	if (!session)
 		return -ESRCH;
 	for (; (source = xa_load(&session->sources, progress->next)); progress->next++) {
-		ks_source_figures(source, progress->cpu, &status);
+		ks_source_status(source, progress->cpu, &status);
 		if (!put_entry(message, dump, KSONDE_A_SOURCE_STATUS, &status, sizeof(status),
 			       source->name))
 			break;

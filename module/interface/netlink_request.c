@@ -118,9 +118,9 @@ static const char *limit_passed(const struct ks_session_config *config)
 				KSONDE_MAX_ACTIVE_RETURNS, "calls");
 	if (config->call_paths > KSONDE_MAX_CALL_PATHS)
 		return KS_LIMIT("the most that is kept", KSONDE_MAX_CALL_PATHS, "call paths");
-	if (config->max_frames > ks_ceiling(frames))
+	if (config->max_frames > ks_param(frames))
 		return "that is a deeper stack than " KS_PARAMETERS "max_frames allows";
-	if (config->active_returns > ks_ceiling(active_returns))
+	if (config->active_returns > ks_param(active_returns))
 		return "that is more calls than " KS_PARAMETERS "max_active_returns allows";
 	return NULL;
 }

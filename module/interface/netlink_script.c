@@ -36,16 +36,16 @@ static int get_script(const struct ks_script *script, struct genl_info *info)
 	struct {
 		struct ksonde_script_status status;
 		u64 full[];
-	} * figures;
-	size_t size = struct_size(figures, full, script->vm.image.header->map_count);
+	} * reply;
+	size_t size = struct_size(reply, full, script->vm.image.header->map_count);
 	int error;
 
-	figures = kmalloc(size, GFP_KERNEL);
-	if (!figures)
+	reply = kmalloc(size, GFP_KERNEL);
+	if (!reply)
 		return -ENOMEM;
-	ks_script_status(script, &figures->status, figures->full);
-	error = ks_reply(info, KSONDE_A_DATA, figures, size);
-	kfree(figures);
+	ks_script_status(script, &reply->status, reply->full);
+	error = ks_reply(info, KSONDE_A_DATA, reply, size);
+	kfree(reply);
 	return error;
 }
 

@@ -33,7 +33,7 @@ static int show(struct seq_file *out, void *unused)
 	if (!file_ns_capable(out->file, &init_user_ns, CAP_SYS_ADMIN))
 		return 0;
 	while ((session = ks_registry_next(status.session))) {
-		ks_session_figures(session, &status);
+		ks_session_status(session, &status);
 		ks_session_put(session);
 		seq_printf(out, "session %u %s ", status.session, ks_state_name(status.state));
 		if (status.owner_pid == KSONDE_NO_OWNER)
@@ -41,7 +41,7 @@ static int show(struct seq_file *out, void *unused)
 		else
 			seq_printf(out, "owner %u", status.owner_pid);
 		seq_printf(out, " sources %u hits %llu lost %llu\n", status.sources,
-			   status.tally.hits, ks_tally_lost(&status.tally));
+			   status.accounts.hits, ks_accounts_lost(&status.accounts));
 	}
 	return 0;
 }

@@ -23,7 +23,7 @@ static void free_source(struct ks_source *source)
 {
 	if (source->type->release)
 		source->type->release(source);
-	free_percpu(source->counts);
+	free_percpu(source->accounts);
 	free_percpu(source->origin.totals);
 	kfree(source->name);
 	kfree(source);
@@ -66,8 +66,8 @@ static void stop(struct ks_session *session, enum ksonde_state state)
 	if (!hlist_unhashed(&session->hotplug))
 		cpuhp_state_remove_instance_nocalls(session->host->hotplug_state,
 						    &session->hotplug);
-	if (session->context.accounts)
-		ks_switch_accounts_stop(session->context.accounts);
+	if (session->context.switch_counts)
+		ks_switch_counts_stop(session->context.switch_counts);
 	for (i = 0; i < ARRAY_SIZE(source_types); i++)
 		stop_sources(session, source_types[i]);
 	ks_kernel_probes_stop(session->context.kernel_probes);
@@ -130,7 +130,7 @@ static void release(struct kref *references)
 	xa_for_each(&session->sources, number, source)
 		free_source(source);
 	xa_destroy(&session->sources);
-	ks_switch_accounts_destroy(session->context.accounts);
+	ks_switch_counts_destroy(session->context.switch_counts);
 	ks_kernel_probes_destroy(session->context.kernel_probes);
 	ks_user_sites_destroy(session->context.user_sites);
 	ks_return_sites_put(session->context.return_sites);
@@ -189,7 +189,7 @@ int ks_session_cpu_online(unsigned int cpu, struct hlist_node *node)
 	return 0;
 }
 
-static void welcome_cpus(struct work_struct *work)
+static void attach_new_cpus(struct work_struct *work)
 {
 	struct ks_session *session = container_of(work, struct ks_session, arrival_work);
 	struct ks_source *source;
@@ -230,7 +230,7 @@ struct ks_session *ks_session_create(const struct ks_session_host *host, u32 id,
 	xa_init(&session->sources);
 	init_irq_work(&session->overloaded, on_overload);
 	INIT_WORK(&session->overload_work, stop_overloaded);
-	INIT_WORK(&session->arrival_work, welcome_cpus);
+	INIT_WORK(&session->arrival_work, attach_new_cpus);
 
 	error = ks_session_set_up(session, config, why);
 	if (error) {
@@ -280,7 +280,7 @@ static int add_source(struct ks_session *session, const struct ks_source_config 
 	if (number == KSONDE_MAX_SOURCES)
 		return ks_refuse(why, -ERANGE,
 				 KS_LIMIT("the most in one session", KSONDE_MAX_SOURCES, "events"));
-	if (number >= ks_ceiling(probes))
+	if (number >= ks_param(probes))
 		return ks_refuse(why, -ERANGE,
 				 "that is more events than " KS_PARAMETERS "max_probes allows");
 	source = kzalloc(type->size, GFP_KERNEL);
@@ -293,13 +293,13 @@ static int add_source(struct ks_session *session, const struct ks_source_config 
 	source->origin.pipeline = &session->pipeline;
 	source->origin.name = source->name;
 	source->origin.source = number;
-	source->counts = alloc_percpu(struct ks_source_counts);
-	source->origin.tally = &source->counts->tally;
+	source->accounts = alloc_percpu(struct ks_source_accounts);
+	source->origin.accounts = &source->accounts->handled;
 	if (session->pipeline.calls)
 		source->origin.totals = alloc_percpu(struct ks_call_totals);
 
 	/* The slot comes first, so that nothing can fail once the source is prepared. */
-	error = source->name && source->counts &&
+	error = source->name && source->accounts &&
 				(source->origin.totals || !session->pipeline.calls) ?
 			0 :
 			-ENOMEM;
@@ -348,14 +348,15 @@ static int attach(struct ks_session *session, u64 until, struct netlink_ext_ack 
 
 static int start(struct ks_session *session, struct netlink_ext_ack *why)
 {
-	struct ks_switch_accounts *accounts = session->context.accounts;
+	struct ks_switch_counts *switch_counts = session->context.switch_counts;
 	struct ks_source *source;
 	unsigned long number;
 	int error = 0;
 
 	if (session->pipeline.calls)
 		error = ks_calls_start(session->pipeline.calls, session->source_count,
-				       accounts ? ks_switch_accounts_count(accounts) : 0, why);
+				       switch_counts ? ks_switch_counts_count(switch_counts) : 0,
+				       why);
 	error = error ?: attach(session, U64_MAX, why);
 	error = error ?: ks_session_begin_script(session, why);
 	error = error ?:
@@ -377,7 +378,7 @@ static int start(struct ks_session *session, struct netlink_ext_ack *why)
 		if (READ_ONCE(session->pipeline.overhead))
 			break;
 	}
-	return accounts ? ks_switch_accounts_start(accounts, why) : 0;
+	return switch_counts ? ks_switch_counts_start(switch_counts, why) : 0;
 }
 
 /* Without @attached, all the way. */

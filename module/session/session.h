@@ -50,7 +50,7 @@ struct ks_session {
 	struct ks_journal *journal; /* NULL if there are no records */
 	struct ks_source_context context;
 
-	/* Serialises changes. Readers of figures do without it: sources are only ever added. */
+	/* Serialises changes. Readers of the status do without it: sources are only ever added. */
 	struct mutex lock;
 	enum ksonde_state state;
 	struct xarray sources;

@@ -35,11 +35,11 @@ static int set_up_timing(struct ks_session *session, const struct ks_session_con
 	if (!calls)
 		return -ENOMEM;
 	if (has_counters) {
-		session->context.accounts = ks_switch_accounts_create(&session->target, true);
-		if (!session->context.accounts)
+		session->context.switch_counts = ks_switch_counts_create(&session->target, true);
+		if (!session->context.switch_counts)
 			return -ENOMEM;
-		calls->read_counters = ks_switch_accounts_read_current;
-		calls->counters_context = session->context.accounts;
+		calls->read_counters = ks_switch_counts_read_current;
+		calls->counters_context = session->context.switch_counts;
 	}
 	return ks_pipeline_init(&session->pipeline);
 }
@@ -60,7 +60,7 @@ static int set_up_sampling(struct ks_session *session, const struct ks_session_c
 	pipeline->runs_scripts = config->mode == KSONDE_MODE_SCRIPT;
 	pipeline->unwind = config->unwind;
 	pipeline->max_frames = config->max_frames ?:
-				       min_t(u32, KSONDE_DEFAULT_FRAMES, ks_ceiling(frames));
+				       min_t(u32, KSONDE_DEFAULT_FRAMES, ks_param(frames));
 	pipeline->copy_size = config->copy_size ?: KSONDE_DEFAULT_COPY_SIZE;
 	pipeline->slower_than = config->slower_than;
 	pipeline->only_errors = config->only_errors;
@@ -93,9 +93,9 @@ static int set_up_counting(struct ks_session *session, enum ksonde_mode mode)
 	if (mode != KSONDE_MODE_COUNT_PER_THREAD && !target->cgroup &&
 	    !(target->by_task && (target->by_cpu || mode == KSONDE_MODE_COUNT_PER_CPU)))
 		return 0;
-	session->context.accounts =
-		ks_switch_accounts_create(target, mode == KSONDE_MODE_COUNT_PER_THREAD);
-	return session->context.accounts ? 0 : -ENOMEM;
+	session->context.switch_counts =
+		ks_switch_counts_create(target, mode == KSONDE_MODE_COUNT_PER_THREAD);
+	return session->context.switch_counts ? 0 : -ENOMEM;
 }
 
 static int set_up_events(struct ks_session *session, const struct ks_session_config *config,
@@ -103,7 +103,7 @@ static int set_up_events(struct ks_session *session, const struct ks_session_con
 {
 	u32 active_returns =
 		config->active_returns ?:
-			min_t(u32, KSONDE_DEFAULT_ACTIVE_RETURNS, ks_ceiling(active_returns));
+			min_t(u32, KSONDE_DEFAULT_ACTIVE_RETURNS, ks_param(active_returns));
 	struct ks_source_context *context = &session->context;
 	struct ks_pipeline *pipeline = &session->pipeline;
 	int error;
@@ -164,7 +164,7 @@ int ks_session_set_up(struct ks_session *session, const struct ks_session_config
 
 	target.keep_departed = config->mode == KSONDE_MODE_COUNT_PER_THREAD;
 	add_thread_room(&target, target.keep_departed || config->uses & KSONDE_USE_CALL_COUNTERS,
-			sizeof(struct ks_account));
+			sizeof(struct ks_run_counts));
 	session->context.uses = config->uses;
 	session->context.wait_offset =
 		add_thread_room(&target, config->uses & KSONDE_USE_OFF_CPU, sizeof(struct ks_wait));

@@ -5,24 +5,24 @@
 
 #include "source/switch.h"
 
-static void add_tally(struct ksonde_tally *sum, const struct ks_source *source, u32 wanted)
+static void add_accounts(struct ksonde_accounts *sum, const struct ks_source *source, u32 wanted)
 {
 	unsigned int cpu, cause;
 
 	for_each_possible_cpu(cpu) {
-		const struct ksonde_tally *tally = per_cpu_ptr(source->origin.tally, cpu);
+		const struct ksonde_accounts *accounts = per_cpu_ptr(source->origin.accounts, cpu);
 
 		if (wanted != KSONDE_COUNT_ALL_CPUS && cpu != wanted)
 			continue;
-		sum->hits += READ_ONCE(tally->hits);
-		sum->delivered += READ_ONCE(tally->delivered);
-		sum->filtered += READ_ONCE(tally->filtered);
+		sum->hits += READ_ONCE(accounts->hits);
+		sum->delivered += READ_ONCE(accounts->delivered);
+		sum->filtered += READ_ONCE(accounts->filtered);
 		for (cause = 0; cause < KSONDE_LOSS_CAUSES; cause++)
-			sum->lost[cause] += READ_ONCE(tally->lost[cause]);
+			sum->lost[cause] += READ_ONCE(accounts->lost[cause]);
 	}
 }
 
-void ks_source_figures(struct ks_source *source, u32 cpu, struct ksonde_source_status *status)
+void ks_source_status(struct ks_source *source, u32 cpu, struct ksonde_source_status *status)
 {
 	unsigned int each;
 
@@ -31,28 +31,28 @@ void ks_source_figures(struct ks_source *source, u32 cpu, struct ksonde_source_s
 	status->kind = source->kind;
 	status->flags = READ_ONCE(source->muted) ? KSONDE_SOURCE_MUTED : 0;
 	for_each_possible_cpu(each) {
-		status->missed += READ_ONCE(per_cpu_ptr(source->counts, each)->missed);
+		status->missed += READ_ONCE(per_cpu_ptr(source->accounts, each)->missed);
 		status->missed_returns +=
-			READ_ONCE(per_cpu_ptr(source->counts, each)->missed_returns);
+			READ_ONCE(per_cpu_ptr(source->accounts, each)->missed_returns);
 	}
-	add_tally(&status->tally, source, cpu);
+	add_accounts(&status->accounts, source, cpu);
 	if (source->type->status)
 		source->type->status(source, status);
 }
 
-void ks_session_tally(struct ks_session *session, u32 cpu, struct ksonde_tally *tally)
+void ks_session_accounts(struct ks_session *session, u32 cpu, struct ksonde_accounts *accounts)
 {
 	struct ks_source *source;
 	unsigned long number;
 
-	memset(tally, 0, sizeof(*tally));
+	memset(accounts, 0, sizeof(*accounts));
 	xa_for_each(&session->sources, number, source) {
-		add_tally(tally, source, cpu);
+		add_accounts(accounts, source, cpu);
 		cond_resched();
 	}
 }
 
-void ks_session_figures(struct ks_session *session, struct ksonde_session_status *status)
+void ks_session_status(struct ks_session *session, struct ksonde_session_status *status)
 {
 	const struct ks_pipeline *pipeline = &session->pipeline;
 	const struct ks_task_set *tasks = session->target.tasks;
@@ -86,16 +86,16 @@ void ks_session_figures(struct ks_session *session, struct ksonde_session_status
 		status->tasks_dropped = atomic64_read(&tasks->dropped);
 		status->setuid_execs = atomic64_read(&tasks->setuid_execs);
 	}
-	ks_session_tally(session, KSONDE_COUNT_ALL_CPUS, &status->tally);
+	ks_session_accounts(session, KSONDE_COUNT_ALL_CPUS, &status->accounts);
 }
 
-u64 ks_tally_lost(const struct ksonde_tally *tally)
+u64 ks_accounts_lost(const struct ksonde_accounts *accounts)
 {
 	unsigned int cause;
 	u64 lost = 0;
 
 	for (cause = 0; cause < KSONDE_LOSS_CAUSES; cause++)
-		lost += tally->lost[cause];
+		lost += accounts->lost[cause];
 	return lost;
 }
 
@@ -113,12 +113,12 @@ struct thread_rows {
 
 static bool add_thread_rows(struct ks_task *member, bool departed, void *context)
 {
-	const struct ks_account *account = (const struct ks_account *)member->data;
+	const struct ks_run_counts *run_counts = (const struct ks_run_counts *)member->data;
 	struct thread_rows *rows = context;
 	struct ks_counts *counts = rows->counts;
 	u32 source;
 
-	if (!READ_ONCE(account->enabled_ns))
+	if (!READ_ONCE(run_counts->enabled_ns))
 		return true;
 	if (counts->room - counts->count < rows->sources)
 		return false;
@@ -131,8 +131,8 @@ static bool add_thread_rows(struct ks_task *member, bool departed, void *context
 		row->pid = member->pid;
 		row->tid = member->tid;
 		row->flags = departed ? KSONDE_COUNT_FINAL : 0;
-		strscpy(row->comm, account->comm, sizeof(row->comm));
-		ks_account_read(account, row);
+		strscpy(row->comm, run_counts->comm, sizeof(row->comm));
+		ks_run_counts_read(run_counts, row);
 	}
 	return true;
 }
@@ -171,8 +171,8 @@ static struct ks_counts *gather_counts(struct ks_session *session)
 		return ERR_PTR(-ENOMEM);
 	counts->room = room;
 
-	if (session->context.accounts)
-		ks_switch_accounts_settle(session->context.accounts);
+	if (session->context.switch_counts)
+		ks_switch_counts_settle(session->context.switch_counts);
 	if (mode == KSONDE_MODE_COUNT_PER_THREAD) {
 		struct thread_rows rows = { counts, session->source_count };
 

@@ -12,12 +12,12 @@
 	 (KS_CAN_PROBE_KERNEL ? KSONDE_CAN_KPROBE | KSONDE_CAN_KRETPROBE : 0) |               \
 	 (IS_ENABLED(CONFIG_UPROBES) ? KSONDE_CAN_UPROBE : 0))
 
-/* In these, @cpu may be KSONDE_COUNT_ALL_CPUS. The figures of a running session are in motion. */
-void ks_source_figures(struct ks_source *source, u32 cpu, struct ksonde_source_status *status);
-void ks_session_tally(struct ks_session *session, u32 cpu, struct ksonde_tally *tally);
-void ks_session_figures(struct ks_session *session, struct ksonde_session_status *status);
+/* In these, @cpu may be KSONDE_COUNT_ALL_CPUS. A running session changes meanwhile. */
+void ks_source_status(struct ks_source *source, u32 cpu, struct ksonde_source_status *status);
+void ks_session_accounts(struct ks_session *session, u32 cpu, struct ksonde_accounts *accounts);
+void ks_session_status(struct ks_session *session, struct ksonde_session_status *status);
 
-u64 ks_tally_lost(const struct ksonde_tally *tally);
+u64 ks_accounts_lost(const struct ksonde_accounts *accounts);
 const char *ks_state_name(enum ksonde_state state);
 
 struct ks_counts {

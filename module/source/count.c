@@ -15,25 +15,25 @@ static struct ks_counter *counter_of(struct ks_source *source)
 static int prepare(struct ks_source *source, const struct ks_source_config *config,
 		   struct netlink_ext_ack *why)
 {
-	struct ks_switch_accounts *accounts = source->context->accounts;
+	struct ks_switch_counts *switch_counts = source->context->switch_counts;
 	struct ks_counter *counter = counter_of(source);
 	int error;
 
 	if (config->period || config->frequency)
 		return ks_refuse(why, -EINVAL, "a counting session takes no period or frequency");
-	if (source->context->mode == KSONDE_MODE_CALLS && !accounts)
+	if (source->context->mode == KSONDE_MODE_CALLS && !switch_counts)
 		return ks_refuse(why, -EINVAL, "the session was created without room for counters");
 	if (source->context->mode == KSONDE_MODE_CALLS &&
-	    ks_switch_accounts_count(accounts) == KSONDE_MAX_CALL_COUNTERS)
+	    ks_switch_counts_count(switch_counts) == KSONDE_MAX_CALL_COUNTERS)
 		return ks_refuse(why, -ERANGE,
 				 KS_LIMIT("the most that calls are charged with",
 					  KSONDE_MAX_CALL_COUNTERS, "counters"));
 	counter->target = source->context->target;
-	counter->per_task = counter->target->by_task && !accounts;
+	counter->per_task = counter->target->by_task && !switch_counts;
 	/* Multiplexing could not be scaled for one thread's share. */
-	counter->attr.pinned = accounts != NULL;
+	counter->attr.pinned = switch_counts != NULL;
 	error = ks_counter_prepare(counter, config, why);
-	return error || !accounts ? error : ks_switch_accounts_add(accounts, counter, why);
+	return error || !switch_counts ? error : ks_switch_counts_add(switch_counts, counter, why);
 }
 
 static int start(struct ks_source *source, struct netlink_ext_ack *why)
@@ -56,14 +56,15 @@ static int resume_on_cpu(struct ks_source *source, unsigned int cpu)
 
 static void count(struct ks_source *source, struct ksonde_count *count)
 {
-	struct ks_switch_accounts *accounts = source->context->accounts;
+	struct ks_switch_counts *switch_counts = source->context->switch_counts;
 	struct ks_reading reading;
 	unsigned int cpu;
 
-	if (accounts) {
+	if (switch_counts) {
 		for_each_possible_cpu(cpu)
 			if (count->cpu == KSONDE_COUNT_ALL_CPUS || count->cpu == cpu)
-				ks_account_read(ks_switch_account_of_cpu(accounts, cpu), count);
+				ks_run_counts_read(ks_switch_counts_of_cpu(switch_counts, cpu),
+						   count);
 		return;
 	}
 	reading = ks_counter_read(counter_of(source), count->cpu);

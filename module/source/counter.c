@@ -158,7 +158,7 @@ int ks_counter_cpu_online(struct ks_counter *counter, unsigned int cpu)
 
 	if (counter->per_task || !cpumask_test_cpu(cpu, counter->cpus))
 		return 0;
-	/* Only the accounts at context switches read an event from outside, and they pin it. */
+	/* Only the counts at context switches read an event from outside, and they pin it. */
 	leave_cpu(counter, cpu, counter->attr.pinned);
 	event = create_event(counter, &counter->attr, cpu, NULL);
 	if (IS_ERR(event))

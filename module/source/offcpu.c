@@ -169,7 +169,7 @@ static void report_sleepers(struct work_struct *work)
 	u32 i;
 
 	if (!tasks) {
-		this_cpu_inc(off->source.counts->missed);
+		this_cpu_inc(off->source.accounts->missed);
 		return;
 	}
 	for (i = 0; i < tasks->count; i++) {

@@ -109,8 +109,8 @@ static void release(struct ks_source *source)
 	free_percpu(perf_of(source)->throttled);
 }
 
-static int prepare_with_ring(struct ks_counter *counter, const struct ks_source_config *config,
-			     struct netlink_ext_ack *why)
+static int prepare_with_lbr(struct ks_counter *counter, const struct ks_source_config *config,
+			    struct netlink_ext_ack *why)
 {
 	int error;
 
@@ -118,7 +118,7 @@ static int prepare_with_ring(struct ks_counter *counter, const struct ks_source_
 	if (!counter->per_task)
 		return ks_refuse(why, -EINVAL,
 				 "the LBR is kept only for threads; give those, or --unwind auto");
-	ks_ring_request(&counter->attr);
+	ks_lbr_request(&counter->attr);
 	error = ks_counter_prepare(counter, config, why);
 	if (error == -EOPNOTSUPP)
 		return ks_refuse(why, error,
@@ -131,7 +131,7 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 {
 	struct perf_source *perf = perf_of(source);
 	struct ks_counter *counter = &perf->counter;
-	bool has_ring = source->context->pipeline->unwind == KSONDE_UNWIND_LBR;
+	bool has_lbr = source->context->pipeline->unwind == KSONDE_UNWIND_LBR;
 	int error;
 
 	counter->handler = on_overflow;
@@ -148,16 +148,16 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 			return error;
 		counter->attr.freq = config->frequency != 0;
 		counter->attr.sample_period = config->frequency ?: config->period;
-		counter->per_task = counter->target->by_task && has_ring;
-		perf->is_parked = counter->target->by_task && !has_ring;
+		counter->per_task = counter->target->by_task && has_lbr;
+		perf->is_parked = counter->target->by_task && !has_lbr;
 	}
 	source->origin.site = KS_SITE_COUNTER;
 	source->origin.only_in_target = counter->per_task;
 	perf->throttled = alloc_percpu(u64);
 	if (!perf->throttled)
 		return -ENOMEM;
-	if (has_ring)
-		return prepare_with_ring(counter, config, why);
+	if (has_lbr)
+		return prepare_with_lbr(counter, config, why);
 	error = ks_counter_prepare(counter, config, why);
 	return error || !perf->is_parked ? error : ks_parking_init(&perf->parking, counter);
 }

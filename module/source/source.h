@@ -30,7 +30,8 @@ struct ks_source_context {
 	enum ksonde_mode mode;
 	struct ks_pipeline *pipeline;
 	struct ks_target *target;
-	struct ks_switch_accounts *accounts; /* NULL unless counts are taken at context switches */
+	struct ks_switch_counts
+		*switch_counts; /* NULL unless counts are taken at context switches */
 	struct ks_kernel_probes *kernel_probes; /* NULL when counting */
 	struct ks_user_sites *user_sites; /* NULL when counting */
 	struct ks_user_calls *user_calls; /* these two are NULL without room for uretprobes */
@@ -40,8 +41,8 @@ struct ks_source_context {
 };
 
 /* As in struct ksonde_source_status. */
-struct ks_source_counts {
-	struct ksonde_tally tally;
+struct ks_source_accounts {
+	struct ksonde_accounts handled;
 	u64 missed;
 	u64 missed_returns;
 	u64 unseen_returns;
@@ -55,7 +56,7 @@ struct ks_source {
 	enum ksonde_source_kind kind;
 	char *name;
 	bool muted;
-	struct ks_source_counts __percpu *counts;
+	struct ks_source_accounts __percpu *accounts;
 };
 
 struct ks_source_type {
@@ -79,7 +80,7 @@ struct ks_source_type {
 	/* Makes its last events, before an orderly stop. */
 	void (*finish)(struct ks_source *source);
 	int (*cpu_online)(struct ks_source *source, unsigned int cpu);
-	/* Adds the kind's own figures. Called without the lock, also after the stop. */
+	/* Adds the kind's own part of the status. Called without the lock, also after the stop. */
 	void (*status)(struct ks_source *source, struct ksonde_source_status *status);
 	/* Adds to @count what was counted on count->cpu. Also called after the stop. */
 	void (*count)(struct ks_source *source, struct ksonde_count *count);

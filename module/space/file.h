@@ -74,7 +74,7 @@ void ks_files_release(struct ks_files *files);
 /* For one more mapping. NULL if memory or the journal has run out. These do not sleep. */
 struct ks_file *ks_file_get_mapped(struct ks_files *files, struct vm_area_struct *vma);
 void ks_file_put(struct ks_files *files, struct ks_file *file);
-/* For a view, which takes the lock once for all its ranges. */
+/* For a caller that takes the lock once for many ranges. */
 void ks_file_get_locked(struct ks_files *files, struct ks_file *file);
 void ks_file_put_locked(struct ks_files *files, struct ks_file *file);
 

@@ -13,7 +13,7 @@
 
 static void check_soon(struct ks_spaces *spaces, struct ks_space *space)
 {
-	ks_space_doubt(spaces, space);
+	ks_space_request_rescan(spaces, space);
 	ks_spaces_tick_now(spaces);
 }
 
@@ -89,7 +89,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 		from = ks_space_find(spaces, parent->mm);
 		space = from ? follow(spaces, child, from) : NULL;
 		/* A sibling may have mapped code since the child's mappings were copied. */
-		if (!space || READ_ONCE(from->doubted) ||
+		if (!space || READ_ONCE(from->needs_rescan) ||
 		    (atomic_read(&parent->mm->mm_users) > 1 &&
 		     time_before(jiffies, from->changed_at + FORK_RACE_TIME)))
 			check_soon(spaces, space);

@@ -15,7 +15,7 @@ struct ks_range {
 };
 
 /* Freed through RCU. */
-struct ks_view {
+struct ks_mappings {
 	refcount_t references; /* changes with each fork and exit, so it has a line to itself */
 	struct rcu_head rcu;
 	u64 serial ____cacheline_aligned; /* unique and not 0, for the tags in rule caches */
@@ -28,20 +28,21 @@ struct ks_view {
  * A copy of @old, which may be NULL, with @range laid over it. Does not sleep.
  * Anonymous code may come out wider than it went in. E2BIG: too many ranges.
  */
-struct ks_view *ks_view_with(struct ks_files *files, const struct ks_view *old,
-			     struct ks_range *range);
+struct ks_mappings *ks_mappings_with(struct ks_files *files, const struct ks_mappings *old,
+				     struct ks_range *range);
 /* The code that @mm has now, under its mmap_lock; NULL if it has none. */
-struct ks_view *ks_view_read(struct ks_files *files, struct mm_struct *mm);
-void ks_view_put(struct ks_files *files, struct ks_view *view);
+struct ks_mappings *ks_mappings_read(struct ks_files *files, struct mm_struct *mm);
+void ks_mappings_put(struct ks_files *files, struct ks_mappings *mappings);
 
 /* The caller puts the file. There is none if memory or the journal has run out. */
 struct ks_range ks_range_of(struct ks_files *files, struct vm_area_struct *vma);
 
 /* From any context. */
-static inline const struct ks_range *ks_view_find(const struct ks_view *view, u64 address)
+static inline const struct ks_range *ks_mappings_find(const struct ks_mappings *mappings,
+						      u64 address)
 {
-	const struct ks_range *range = view->ranges;
-	u32 left = view->count;
+	const struct ks_range *range = mappings->ranges;
+	u32 left = mappings->count;
 
 	while (left > 1) {
 		u32 half = left / 2;
@@ -53,7 +54,7 @@ static inline const struct ks_range *ks_view_find(const struct ks_view *view, u6
 	return address >= range->start && address < range->end ? range : NULL;
 }
 
-/* Whether laying @range over @view would change nothing. */
-bool ks_view_has(const struct ks_view *view, const struct ks_range *range);
+/* Whether laying @range over @mappings would change nothing. */
+bool ks_mappings_has(const struct ks_mappings *mappings, const struct ks_range *range);
 
 #endif

@@ -38,7 +38,7 @@ static bool is_up_to_date(struct ks_spaces *spaces, struct mm_struct *mm)
 	space = ks_space_find(spaces, mm);
 	good = space && !space->stale;
 	if (space)
-		WRITE_ONCE(space->doubted, false);
+		WRITE_ONCE(space->needs_rescan, false);
 	spin_unlock(&spaces->lock);
 
 	for_each_vma(vmas, vma) {
@@ -56,20 +56,20 @@ static bool is_up_to_date(struct ks_spaces *spaces, struct mm_struct *mm)
 /* Builds a space with a new id, so the tool never has to know what the old one missed. */
 static int rebuild(struct ks_spaces *spaces, struct mm_struct *mm, const struct ks_process *process)
 {
-	struct ks_view *view = ks_view_read(&spaces->files, mm);
+	struct ks_mappings *mappings = ks_mappings_read(&spaces->files, mm);
 	struct ks_space *space;
 	bool done = false;
 
 	spin_lock(&spaces->lock);
 	space = ks_space_create(spaces, mm, process, NULL);
 	if (space) {
-		done = ks_space_fill(spaces, space, view) || space->crowded;
+		done = ks_space_fill(spaces, space, mappings) || space->crowded;
 		ks_space_publish(spaces, space);
-	} else if (!IS_ERR(view)) {
-		ks_view_put(&spaces->files, view);
+	} else if (!IS_ERR(mappings)) {
+		ks_mappings_put(&spaces->files, mappings);
 	}
 	if (!done)
-		ks_space_doubt(spaces, space);
+		ks_space_request_rescan(spaces, space);
 	spin_unlock(&spaces->lock);
 	if (done)
 		return 0;
@@ -136,7 +136,7 @@ static int find_missing(struct ks_spaces *spaces)
 		error = read_mappings(spaces, mm, &process);
 		mmput(mm);
 		if (error)
-			ks_space_doubt(spaces, NULL);
+			ks_space_request_rescan(spaces, NULL);
 		/* Only a full journal would fail the next process too. */
 		if (error != -EAGAIN)
 			error = 0;
@@ -167,7 +167,7 @@ static bool check_one(struct ks_spaces *spaces, struct hlist_head *bucket)
 
 	spin_lock(&spaces->lock);
 	hlist_for_each_entry(space, bucket, node) {
-		if (READ_ONCE(space->doubted) || !atomic_read(&space->mm->mm_users)) {
+		if (READ_ONCE(space->needs_rescan) || !atomic_read(&space->mm->mm_users)) {
 			mm = space->mm;
 			process = space->process;
 			mmgrab(mm);
@@ -192,7 +192,7 @@ static bool check_one(struct ks_spaces *spaces, struct hlist_head *bucket)
 
 static void check_all(struct ks_spaces *spaces)
 {
-	/* Handlers can doubt a space again at once. The rest of a long chain waits a tick. */
+	/* Handlers can ask for another rescan at once. The rest of a long chain waits a tick. */
 	const int most_per_bucket = 8;
 	struct hlist_head *bucket;
 

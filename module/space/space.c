@@ -36,7 +36,7 @@ void ks_spaces_destroy(struct ks_spaces *spaces)
 		return;
 	cancel_delayed_work_sync(&spaces->tick);
 	hash_for_each_safe(spaces->table, bucket, next, space, node) {
-		ks_view_put(&spaces->files, rcu_dereference_protected(space->view, true));
+		ks_mappings_put(&spaces->files, rcu_dereference_protected(space->mappings, true));
 		mmdrop(space->mm);
 		kfree(space);
 	}
@@ -44,22 +44,23 @@ void ks_spaces_destroy(struct ks_spaces *spaces)
 	kvfree(spaces);
 }
 
-static struct ks_view *view_of(const struct ks_spaces *spaces, const struct ks_space *space)
+static struct ks_mappings *mappings_of(const struct ks_spaces *spaces, const struct ks_space *space)
 {
-	return rcu_dereference_protected(space->view, lockdep_is_held(&spaces->lock));
+	return rcu_dereference_protected(space->mappings, lockdep_is_held(&spaces->lock));
 }
 
-static void set_view(struct ks_spaces *spaces, struct ks_space *space, struct ks_view *view)
+static void set_mappings(struct ks_spaces *spaces, struct ks_space *space,
+			 struct ks_mappings *mappings)
 {
-	struct ks_view *old = view_of(spaces, space);
+	struct ks_mappings *old = mappings_of(spaces, space);
 
-	rcu_assign_pointer(space->view, view);
-	ks_view_put(&spaces->files, old);
+	rcu_assign_pointer(space->mappings, mappings);
+	ks_mappings_put(&spaces->files, old);
 }
 
 static void make_stale(struct ks_spaces *spaces, struct ks_space *space)
 {
-	set_view(spaces, space, NULL);
+	set_mappings(spaces, space, NULL);
 	spaces->stale_count += !space->stale;
 	space->stale = true;
 }
@@ -87,7 +88,7 @@ struct ks_space *ks_space_create(struct ks_spaces *spaces, struct mm_struct *mm,
 				 const struct ks_process *process, const struct ks_space *parent)
 {
 	struct ks_space *space = kzalloc(sizeof(*space), GFP_ATOMIC | __GFP_NOWARN);
-	struct ks_view *view = parent ? view_of(spaces, parent) : NULL;
+	struct ks_mappings *mappings = parent ? mappings_of(spaces, parent) : NULL;
 	struct ksonde_space_record record = {
 		.header.size = sizeof(record),
 		.header.type = KSONDE_RECORD_SPACE,
@@ -114,9 +115,9 @@ struct ks_space *ks_space_create(struct ks_spaces *spaces, struct mm_struct *mm,
 		return space;
 	}
 	space->id = ++spaces->last_id;
-	if (view)
-		refcount_inc(&view->references);
-	RCU_INIT_POINTER(space->view, view);
+	if (mappings)
+		refcount_inc(&mappings->references);
+	RCU_INIT_POINTER(space->mappings, mappings);
 	return space;
 }
 
@@ -132,8 +133,8 @@ static void end_space(struct ks_spaces *spaces, struct ks_space *space)
 	spaces->count--;
 	if (space->id)
 		ks_journal_write_promised(spaces->journal, &record.header);
-	/* A handler that has found the space may still use the view; RCU keeps both. */
-	ks_view_put(&spaces->files, view_of(spaces, space));
+	/* A handler that has found the space may still use its mappings; RCU keeps both. */
+	ks_mappings_put(&spaces->files, mappings_of(spaces, space));
 	mmdrop(space->mm);
 	kfree_rcu(space, rcu);
 }
@@ -179,21 +180,21 @@ static bool journal_range(struct ks_spaces *spaces, const struct ks_space *space
 	return ks_journal_write(spaces->journal, &record.header, 0);
 }
 
-/* Gives @space the @view, whose new ranges are the @count at @ranges. */
-static bool change_view(struct ks_spaces *spaces, struct ks_space *space, struct ks_view *view,
-			const struct ks_range *ranges, u32 count)
+/* Gives @space the @mappings, whose new ranges are the @count at @ranges. */
+static bool change_mappings(struct ks_spaces *spaces, struct ks_space *space,
+			    struct ks_mappings *mappings, const struct ks_range *ranges, u32 count)
 {
-	bool good = !IS_ERR(view) && !space->stale;
+	bool good = !IS_ERR(mappings) && !space->stale;
 
 	while (good && count--)
-		good = journal_range(spaces, space, ranges++, view->generation);
+		good = journal_range(spaces, space, ranges++, mappings->generation);
 	if (good) {
-		set_view(spaces, space, view);
+		set_mappings(spaces, space, mappings);
 		space->changed_at = jiffies;
 		return true;
 	}
-	if (!IS_ERR(view))
-		ks_view_put(&spaces->files, view);
+	if (!IS_ERR(mappings))
+		ks_mappings_put(&spaces->files, mappings);
 	make_stale(spaces, space);
 	return false;
 }
@@ -202,7 +203,7 @@ bool ks_space_move(struct ks_spaces *spaces, struct ks_space *space, struct vm_a
 		   u64 from, u64 to, u64 size)
 {
 	struct ks_range range = ks_range_of(&spaces->files, vma);
-	const struct ks_view *old = view_of(spaces, space);
+	const struct ks_mappings *old = mappings_of(spaces, space);
 	bool good;
 
 	if (!range.file) {
@@ -213,8 +214,9 @@ bool ks_space_move(struct ks_spaces *spaces, struct ks_space *space, struct vm_a
 	range.end = to + size;
 	if (range.file->id != KSONDE_FILE_ANONYMOUS)
 		range.bias += to - from;
-	good = ks_view_has(old, &range) ||
-	       change_view(spaces, space, ks_view_with(&spaces->files, old, &range), &range, 1);
+	good = ks_mappings_has(old, &range) ||
+	       change_mappings(spaces, space, ks_mappings_with(&spaces->files, old, &range), &range,
+			       1);
 	ks_file_put(&spaces->files, range.file);
 	return good;
 }
@@ -225,12 +227,12 @@ bool ks_space_map(struct ks_spaces *spaces, struct ks_space *space, struct vm_ar
 			     vma->vm_end - vma->vm_start);
 }
 
-bool ks_space_fill(struct ks_spaces *spaces, struct ks_space *space, struct ks_view *view)
+bool ks_space_fill(struct ks_spaces *spaces, struct ks_space *space, struct ks_mappings *mappings)
 {
-	space->crowded = view == ERR_PTR(-E2BIG);
-	if (IS_ERR_OR_NULL(view))
-		return change_view(spaces, space, view, NULL, 0);
-	return change_view(spaces, space, view, view->ranges, view->count);
+	space->crowded = mappings == ERR_PTR(-E2BIG);
+	if (IS_ERR_OR_NULL(mappings))
+		return change_mappings(spaces, space, mappings, NULL, 0);
+	return change_mappings(spaces, space, mappings, mappings->ranges, mappings->count);
 }
 
 bool ks_space_has(struct ks_spaces *spaces, const struct ks_space *space,
@@ -241,7 +243,7 @@ bool ks_space_has(struct ks_spaces *spaces, const struct ks_space *space,
 
 	if (!range.file)
 		return false;
-	has = ks_view_has(view_of(spaces, space), &range);
+	has = ks_mappings_has(mappings_of(spaces, space), &range);
 	ks_file_put(&spaces->files, range.file);
 	return has;
 }

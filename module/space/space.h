@@ -25,10 +25,10 @@ struct ks_process {
 struct ks_space {
 	struct hlist_node node;
 	struct mm_struct *mm;
-	struct ks_view __rcu *view; /* NULL while it has no code, or is stale */
+	struct ks_mappings __rcu *mappings; /* NULL while it has no code, or is stale */
 	u32 id; /* 0 if the journal had no room for it */
 	bool stale; /* a change was missed */
-	bool doubted; /* a change may have been missed; set without the lock */
+	bool needs_rescan; /* a change may have been missed; set without the lock */
 	bool crowded; /* stale for good: it has too many ranges */
 	unsigned long changed_at;
 	struct ks_process process;
@@ -91,13 +91,13 @@ static __always_inline struct ks_space *ks_space_find(struct ks_spaces *spaces,
 }
 
 /* From any context: asks the next tick to check @space, or to look for one that is NULL. */
-static inline void ks_space_doubt(struct ks_spaces *spaces, struct ks_space *space)
+static inline void ks_space_request_rescan(struct ks_spaces *spaces, struct ks_space *space)
 {
 	if (!space) {
 		if (!READ_ONCE(spaces->some_are_missing))
 			WRITE_ONCE(spaces->some_are_missing, true);
-	} else if (!READ_ONCE(space->doubted) && !space->crowded) {
-		WRITE_ONCE(space->doubted, true);
+	} else if (!READ_ONCE(space->needs_rescan) && !space->crowded) {
+		WRITE_ONCE(space->needs_rescan, true);
 		/* The tick clears this and then looks at the spaces. */
 		smp_store_release(&spaces->some_need_checking, true);
 	}
@@ -119,8 +119,8 @@ bool ks_space_map(struct ks_spaces *spaces, struct ks_space *space, struct vm_ar
 /* For the code at @from in @vma, which is about to lie at @to. */
 bool ks_space_move(struct ks_spaces *spaces, struct ks_space *space, struct vm_area_struct *vma,
 		   u64 from, u64 to, u64 size);
-/* Takes what ks_view_read() returned. */
-bool ks_space_fill(struct ks_spaces *spaces, struct ks_space *space, struct ks_view *view);
+/* Takes what ks_mappings_read() returned. */
+bool ks_space_fill(struct ks_spaces *spaces, struct ks_space *space, struct ks_mappings *mappings);
 bool ks_space_has(struct ks_spaces *spaces, const struct ks_space *space,
 		  struct vm_area_struct *vma);
 

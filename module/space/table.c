@@ -22,7 +22,7 @@ static u64 cost_of(u32 size)
 
 static void cut_into_slices(struct ks_table *table)
 {
-	const u32 *starts = table->view.starts, last_row = table->view.row_count - 1;
+	const u32 *starts = table->parts.starts, last_row = table->parts.row_count - 1;
 	u32 row = 0, bits = 0;
 	u64 slice;
 
@@ -121,7 +121,7 @@ int ks_table_commit(struct ks_tables *tables, u32 id, struct netlink_ext_ack *wh
 	else if (table->written != table->size)
 		fault = "the table has not been written whole";
 	else
-		fault = ksonde_table_validate(table->bytes, table->size, KS_MACHINE, &table->view);
+		fault = ksonde_table_validate(table->bytes, table->size, KS_MACHINE, &table->parts);
 	if (!fault) {
 		cut_into_slices(table);
 		table->committed = true;

@@ -12,7 +12,7 @@
 
 /* Immutable once committed, and freed through RCU. */
 struct ks_table {
-	struct ksonde_table_view view;
+	struct ksonde_table_parts parts;
 	/* For each slice of the file, and after the last, the row that holds its first byte. */
 	u32 *slices;
 	u32 last_slice;
@@ -49,9 +49,9 @@ static inline const struct ksonde_rule *ks_table_find(const struct ks_table *tab
 {
 	u64 slice = min_t(u64, offset >> table->slice_bits, table->last_slice);
 	u32 first = table->slices[slice];
-	const struct ksonde_table_view part = { table->view.rules, table->view.starts + first,
-						table->view.row_rules + first,
-						table->slices[slice + 1] - first + 1 };
+	const struct ksonde_table_parts part = { table->parts.rules, table->parts.starts + first,
+						 table->parts.row_rules + first,
+						 table->slices[slice + 1] - first + 1 };
 
 	return ksonde_table_find(&part, offset);
 }

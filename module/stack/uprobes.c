@@ -69,14 +69,14 @@ void ks_uprobe_true_place(u64 *pc, u64 *sp)
 bool ks_uprobe_rewind_slowly(struct ks_spaces *spaces)
 {
 	const struct ks_space *space = current->mm ? ks_space_find(spaces, current->mm) : NULL;
-	const struct ks_view *view = space ? rcu_dereference_sched(space->view) : NULL;
+	const struct ks_mappings *mappings = space ? rcu_dereference_sched(space->mappings) : NULL;
 	struct pt_regs *regs = task_pt_regs(current);
 
-	if (!view || !user_mode(regs) || syscall_get_nr(current, regs) != -1 ||
+	if (!mappings || !user_mode(regs) || syscall_get_nr(current, regs) != -1 ||
 	    current->utask->active_uprobe || !ks_has_breakpoint(regs->ip - 1))
 		return false;
 	if (!test_thread_flag(TIF_UPROBE) &&
-	    (IS_ALIGNED(regs->ip, 16) || !ks_view_find(view, ks_return_address(regs))))
+	    (IS_ALIGNED(regs->ip, 16) || !ks_mappings_find(mappings, ks_return_address(regs))))
 		return false;
 	regs->ip--;
 	return true;
@@ -86,7 +86,7 @@ bool ks_uprobe_rewind_slowly(struct ks_spaces *spaces)
 u64 ks_uretprobe_trampoline(struct ks_spaces *spaces)
 {
 	const struct ks_space *space;
-	const struct ks_view *view;
+	const struct ks_mappings *mappings;
 	u32 i;
 
 #ifdef CONFIG_UPROBES
@@ -94,9 +94,9 @@ u64 ks_uretprobe_trampoline(struct ks_spaces *spaces)
 		return 0;
 #endif
 	space = ks_space_find(spaces, current->mm);
-	view = space ? rcu_dereference_sched(space->view) : NULL;
-	for (i = view ? view->count : 0; i--;)
-		if (view->ranges[i].file->id == KSONDE_FILE_UPROBES)
-			return view->ranges[i].start;
+	mappings = space ? rcu_dereference_sched(space->mappings) : NULL;
+	for (i = mappings ? mappings->count : 0; i--;)
+		if (mappings->ranges[i].file->id == KSONDE_FILE_UPROBES)
+			return mappings->ranges[i].start;
 	return 0;
 }

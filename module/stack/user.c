@@ -56,7 +56,7 @@ static __always_inline unsigned long user_word_limit(void)
 /* What the slow path needs, kept out of the loop's registers. */
 struct search {
 	const struct ks_user_walk *walk;
-	const struct ks_view *view;
+	const struct ks_mappings *mappings;
 	struct ks_space *space;
 	u64 pc;
 	u64 sp;
@@ -72,7 +72,7 @@ static int end_outside_code(const struct search *search)
 
 	/* mremap() grows code in place without a word. */
 	if (end == KSONDE_END_NO_SPACE || end == KSONDE_END_BAD_FRAME)
-		ks_space_doubt(search->walk->spaces, search->space);
+		ks_space_request_rescan(search->walk->spaces, search->space);
 	return end;
 }
 
@@ -91,12 +91,12 @@ static __always_inline enum rule_class class_of(const struct ksonde_rule *rule)
 static noinline int find_rule(struct search *search)
 {
 	static const struct ksonde_rule by_frame_pointer = { .kind = KSONDE_RULE_FRAME_POINTER };
-	const struct ks_range *range = ks_view_find(search->view, search->pc);
+	const struct ks_range *range = ks_mappings_find(search->mappings, search->pc);
 	const struct ksonde_rule *rule = &by_frame_pointer;
 
 	/* The trampoline is the first byte of its page, and any code may end just before it. */
 	if (unlikely(PAGE_ALIGNED(search->pc + 1))) {
-		const struct ks_range *next = ks_view_find(search->view, search->pc + 1);
+		const struct ks_range *next = ks_mappings_find(search->mappings, search->pc + 1);
 
 		if (next && next->file->id == KSONDE_FILE_UPROBES) {
 			/* A rule cached for this leaf would be taken for the trampoline's. */
@@ -104,14 +104,14 @@ static noinline int find_rule(struct search *search)
 				return KSONDE_END_NO_INFO;
 			search->pc =
 				(ks_uretprobe_return_address(search->sp) & ks_user_code_mask()) - 1;
-			range = ks_view_find(search->view, search->pc);
+			range = ks_mappings_find(search->mappings, search->pc);
 			if (!range)
 				return KSONDE_END_BAD_FRAME;
 		}
 	}
 	if (unlikely(range && range->file->id == KSONDE_FILE_UPROBES) && search->first) {
 		ks_uprobe_true_place(&search->pc, &search->sp);
-		range = ks_view_find(search->view, search->pc);
+		range = ks_mappings_find(search->mappings, search->pc);
 		if (!range || range->file->id == KSONDE_FILE_UPROBES)
 			return KSONDE_END_NO_INFO;
 	}
@@ -134,7 +134,7 @@ static noinline int find_rule(struct search *search)
 
 struct rule_cache {
 	struct ks_cached_rule *entries;
-	u64 tag; /* of this view's plain rules */
+	u64 tag; /* of these mappings' plain rules */
 	bool has_one_entry;
 };
 
@@ -183,7 +183,7 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 					struct ksonde_sample *sample, u64 *frame,
 					struct ks_cached_rule *entries, const bool has_one_entry)
 {
-	const struct rule_cache cache = { entries, search->view->serial * RULE_CLASSES,
+	const struct rule_cache cache = { entries, search->mappings->serial * RULE_CLASSES,
 					  has_one_entry };
 	const struct ksonde_thread thread = { walk->regs, user_word_limit() };
 	struct ksonde_cursor cursor = ksonde_cursor_at(instruction_pointer(walk->regs),
@@ -275,8 +275,9 @@ static noinline u64 *walk_uncached(const struct ks_user_walk *walk, struct searc
 	return walk_frames(walk, search, sample, frame, &only, true);
 }
 
-static noinline u64 *walk_32_bit(const struct ks_user_walk *walk, const struct ks_view *view,
-				 struct ksonde_sample *sample, u64 *frame)
+static noinline u64 *walk_32_bit(const struct ks_user_walk *walk,
+				 const struct ks_mappings *mappings, struct ksonde_sample *sample,
+				 u64 *frame)
 {
 	u64 fp = ks_user_frame_pointer_32(walk->regs), below = 0;
 	u64 *const limit = frame + walk->most;
@@ -288,7 +289,7 @@ static noinline u64 *walk_32_bit(const struct ks_user_walk *walk, const struct k
 	*frame++ = instruction_pointer(walk->regs);
 	while (frame != limit && fp > below &&
 	       !copy_from_user_nofault(&saved, (const void __user *)fp, sizeof(saved)) &&
-	       ks_view_find(view, saved.return_address - 1)) {
+	       ks_mappings_find(mappings, saved.return_address - 1)) {
 		*frame++ = saved.return_address - 1;
 		below = fp;
 		fp = saved.fp;
@@ -318,15 +319,15 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 		return;
 	}
 	if (likely(search.space))
-		search.view = rcu_dereference_sched(search.space->view);
-	if (unlikely(!search.view)) {
-		ks_space_doubt(walk->spaces, search.space);
+		search.mappings = rcu_dereference_sched(search.space->mappings);
+	if (unlikely(!search.mappings)) {
+		ks_space_request_rescan(walk->spaces, search.space);
 		sample->user_frames = only_the_leaf(walk, sample, first, KSONDE_END_NO_SPACE) -
 				      first;
 		return;
 	}
 	sample->space = search.space->id;
-	sample->generation = search.view->generation;
+	sample->generation = search.mappings->generation;
 
 	pagefault_disable();
 	if (unlikely(ks_regs_are_mixed(walk->regs)))
@@ -334,13 +335,13 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 	else if (unlikely(!ks_user_memory_is_current()))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_UNREADABLE);
 	else if (unlikely(ks_user_is_32_bit(walk->regs)))
-		last = walk_32_bit(walk, search.view, sample, first);
+		last = walk_32_bit(walk, search.mappings, sample, first);
 	else if (unlikely(walk->method == KSONDE_UNWIND_COPY))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_COPY);
 	else if (likely(walk->cache))
 		last = walk_frames(walk, &search, sample, first, walk->cache, false);
 	else if (walk->method == KSONDE_UNWIND_LBR)
-		last = only_the_leaf(walk, sample, first, KSONDE_END_RING);
+		last = only_the_leaf(walk, sample, first, KSONDE_END_LBR);
 	else
 		last = walk_uncached(walk, &search, sample, first);
 	pagefault_enable();

@@ -14,7 +14,7 @@
 /* Empty when zeroed. */
 struct ks_cached_rule {
 	u64 pc;
-	u64 tag; /* the serial of the view that it holds for, and the rule's class */
+	u64 tag; /* the serial of the mappings that it holds for, and the rule's class */
 	struct ksonde_rule rule;
 } __aligned(32);
 

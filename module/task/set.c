@@ -73,7 +73,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	rcu_read_unlock();
 }
 
-/* Later than its exit, which probes and accounts should still see. */
+/* Later than its exit, which probes and counts should still see. */
 static void on_free(void *data, struct task_struct *task)
 {
 	struct ks_task_set *set = data;

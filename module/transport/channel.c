@@ -24,7 +24,7 @@ enum parking {
 };
 
 /* One CPU's buffer. */
-struct lane {
+struct cpu_buffer {
 	/* Under the gate. Both are NULL while no block is open. */
 	void *cursor;
 	void *limit;
@@ -35,7 +35,7 @@ struct lane {
 	/* Holds one record from an NMI that found the gate held, for the holder to write. */
 	int parking;
 	struct ksonde_record *parked;
-	struct ksonde_tally __percpu *parked_tally;
+	struct ksonde_accounts __percpu *parked_accounts;
 
 	struct rchan_buf *buffer; /* published by the first write, on a CPU that came late */
 	struct dentry *file;
@@ -43,7 +43,7 @@ struct lane {
 };
 
 struct ks_channel {
-	struct lane __percpu *lanes;
+	struct cpu_buffer __percpu *cpus;
 	struct rchan *relay;
 	u32 block_size;
 	u32 block_count;
@@ -59,7 +59,7 @@ static struct dentry *find_file(const char *name, struct dentry *parent, umode_t
 
 	if (kstrtouint(name + strlen(FILE_PREFIX), 10, &cpu))
 		return NULL;
-	return per_cpu_ptr(channel->lanes, cpu)->file;
+	return per_cpu_ptr(channel->cpus, cpu)->file;
 }
 
 static int keep_file(struct dentry *file)
@@ -89,16 +89,16 @@ static int choose_sizes(struct ks_channel *channel, u64 size, struct netlink_ext
 	return 0;
 }
 
-static int create_lane(struct ks_channel *channel, const struct ks_channel_config *config,
-		       unsigned int cpu)
+static int create_cpu_buffer(struct ks_channel *channel, const struct ks_channel_config *config,
+			     unsigned int cpu)
 {
-	struct lane *lane = per_cpu_ptr(channel->lanes, cpu);
+	struct cpu_buffer *own = per_cpu_ptr(channel->cpus, cpu);
 	struct dentry *file;
 	char name[16];
 
-	mutex_init(&lane->read_lock);
-	lane->parked = kvmalloc_node(config->max_record_size, GFP_KERNEL, cpu_to_node(cpu));
-	if (!lane->parked)
+	mutex_init(&own->read_lock);
+	own->parked = kvmalloc_node(config->max_record_size, GFP_KERNEL, cpu_to_node(cpu));
+	if (!own->parked)
 		return -ENOMEM;
 	snprintf(name, sizeof(name), FILE_PREFIX "%u", cpu);
 	file = debugfs_create_file(name, 0400, config->directory, config->file_data,
@@ -106,25 +106,25 @@ static int create_lane(struct ks_channel *channel, const struct ks_channel_confi
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	/* relay updates the inode, also after the directory has been removed. */
-	lane->file = dget(file);
+	own->file = dget(file);
 	return 0;
 }
 
-static void open_block(const struct ks_channel *channel, struct lane *lane)
+static void open_block(const struct ks_channel *channel, struct cpu_buffer *own)
 {
-	lane->cursor = lane->buffer->data + sizeof(struct ksonde_block);
-	lane->limit = lane->buffer->data + channel->block_size;
+	own->cursor = own->buffer->data + sizeof(struct ksonde_block);
+	own->limit = own->buffer->data + channel->block_size;
 }
 
-static void adopt_buffer(const struct ks_channel *channel, struct lane *lane, unsigned int cpu)
+static void adopt_buffer(const struct ks_channel *channel, struct cpu_buffer *own, unsigned int cpu)
 {
 	struct rchan_buf *buffer = *per_cpu_ptr(channel->relay->buf, cpu);
 
 	if (!buffer)
 		return;
 	/* Pairs with readers, which may be on any CPU. */
-	smp_store_release(&lane->buffer, buffer);
-	open_block(channel, lane);
+	smp_store_release(&own->buffer, buffer);
+	open_block(channel, own);
 }
 
 struct ks_channel *ks_channel_create(const struct ks_channel_config *config,
@@ -136,10 +136,10 @@ struct ks_channel *ks_channel_create(const struct ks_channel_config *config,
 
 	if (!channel)
 		return ERR_PTR(-ENOMEM);
-	channel->lanes = alloc_percpu(struct lane);
-	error = channel->lanes ? choose_sizes(channel, config->buffer_size, why) : -ENOMEM;
+	channel->cpus = alloc_percpu(struct cpu_buffer);
+	error = channel->cpus ? choose_sizes(channel, config->buffer_size, why) : -ENOMEM;
 	for_each_possible_cpu(cpu)
-		error = error ?: create_lane(channel, config, cpu);
+		error = error ?: create_cpu_buffer(channel, config, cpu);
 	if (error)
 		goto destroy;
 
@@ -149,7 +149,7 @@ struct ks_channel *ks_channel_create(const struct ks_channel_config *config,
 				    channel->block_count, &relay_callbacks, channel);
 	if (channel->relay)
 		for_each_online_cpu(cpu)
-			adopt_buffer(channel, per_cpu_ptr(channel->lanes, cpu), cpu);
+			adopt_buffer(channel, per_cpu_ptr(channel->cpus, cpu), cpu);
 	cpus_read_unlock();
 	if (channel->relay)
 		return channel;
@@ -166,13 +166,13 @@ void ks_channel_destroy(struct ks_channel *channel)
 	if (!channel)
 		return;
 	relay_close(channel->relay);
-	if (channel->lanes) {
+	if (channel->cpus) {
 		for_each_possible_cpu(cpu) {
-			dput(per_cpu_ptr(channel->lanes, cpu)->file);
-			kvfree(per_cpu_ptr(channel->lanes, cpu)->parked);
+			dput(per_cpu_ptr(channel->cpus, cpu)->file);
+			kvfree(per_cpu_ptr(channel->cpus, cpu)->parked);
 		}
 	}
-	free_percpu(channel->lanes);
+	free_percpu(channel->cpus);
 	kfree(channel);
 }
 
@@ -186,43 +186,43 @@ u32 ks_channel_block_size(const struct ks_channel *channel)
 	return channel->block_size;
 }
 
-static bool block_has_records(const struct lane *lane)
+static bool block_has_records(const struct cpu_buffer *own)
 {
-	return lane->cursor && lane->cursor != lane->buffer->data + sizeof(struct ksonde_block);
+	return own->cursor && own->cursor != own->buffer->data + sizeof(struct ksonde_block);
 }
 
 /* Hands the open block, if any, to the reader, and opens another if one is free. */
-static noinline void next_block(const struct ks_channel *channel, struct lane *lane)
+static noinline void next_block(const struct ks_channel *channel, struct cpu_buffer *own)
 {
-	struct rchan_buf *buffer = lane->buffer;
+	struct rchan_buf *buffer = own->buffer;
 
 	if (!buffer) {
-		adopt_buffer(channel, lane, smp_processor_id());
+		adopt_buffer(channel, own, smp_processor_id());
 		return;
 	}
-	if (lane->cursor) {
+	if (own->cursor) {
 		struct ksonde_block *block = buffer->data;
 
 		block->magic = KSONDE_BLOCK_MAGIC;
-		block->size = lane->cursor - buffer->data;
-		block->sequence = lane->sequence++;
-		block->lost = local_read(&lane->lost);
+		block->size = own->cursor - buffer->data;
+		block->sequence = own->sequence++;
+		block->lost = local_read(&own->lost);
 		buffer->offset = block->size;
 		/* relay publishes the block before its own barrier. Pairs with the reader. */
 		smp_wmb();
 	}
-	lane->cursor = NULL;
-	lane->limit = NULL;
+	own->cursor = NULL;
+	own->limit = NULL;
 	if (!relay_switch_subbuf(buffer, sizeof(struct ksonde_block)))
 		return;
 	/* The reader is done with this memory only once we have seen it say so. */
 	smp_mb();
-	open_block(channel, lane);
+	open_block(channel, own);
 }
 
-static __always_inline u32 room_in(const struct lane *lane)
+static __always_inline u32 room_in(const struct cpu_buffer *own)
 {
-	return lane->limit - lane->cursor;
+	return own->limit - own->cursor;
 }
 
 /* Most records are a few cache lines, where this beats the set-up of a string move. */
@@ -242,99 +242,100 @@ static __always_inline void copy_record(void *to, const struct ksonde_record *re
 }
 
 void ks_channel_lose(struct ks_channel *channel, enum ksonde_loss cause,
-		     struct ksonde_tally __percpu *tally)
+		     struct ksonde_accounts __percpu *accounts)
 {
-	local_inc(&this_cpu_ptr(channel->lanes)->lost);
-	this_cpu_inc(tally->lost[cause]);
+	local_inc(&this_cpu_ptr(channel->cpus)->lost);
+	this_cpu_inc(accounts->lost[cause]);
 }
 
-static __always_inline bool append(struct ks_channel *channel, struct lane *lane,
+static __always_inline bool append(struct ks_channel *channel, struct cpu_buffer *own,
 				   const struct ksonde_record *record, const struct ks_tail *tail,
-				   struct ksonde_tally __percpu *tally)
+				   struct ksonde_accounts __percpu *accounts)
 {
 	u32 size = record->size;
 	struct ksonde_record *written;
 
-	if (unlikely(size + (tail ? tail->most : 0) > room_in(lane))) {
+	if (unlikely(size + (tail ? tail->most : 0) > room_in(own))) {
 		if (size > channel->block_size - sizeof(struct ksonde_block)) {
-			ks_channel_lose(channel, KSONDE_LOSS_TOO_BIG, tally);
+			ks_channel_lose(channel, KSONDE_LOSS_TOO_BIG, accounts);
 			return false;
 		}
-		if (!lane->cursor || block_has_records(lane))
-			next_block(channel, lane);
-		if (!lane->cursor || size > room_in(lane)) {
-			ks_channel_lose(channel, KSONDE_LOSS_FULL, tally);
+		if (!own->cursor || block_has_records(own))
+			next_block(channel, own);
+		if (!own->cursor || size > room_in(own)) {
+			ks_channel_lose(channel, KSONDE_LOSS_FULL, accounts);
 			return false;
 		}
 	}
-	written = lane->cursor;
+	written = own->cursor;
 	copy_record(written, record);
-	lane->cursor += size;
+	own->cursor += size;
 	if (unlikely(tail)) {
-		size = tail->fill(tail, lane->cursor, min(tail->most, room_in(lane)));
+		size = tail->fill(tail, own->cursor, min(tail->most, room_in(own)));
 		written->flags |= size ? tail->flag : 0;
 		written->size += size;
-		lane->cursor += size;
+		own->cursor += size;
 	}
-	this_cpu_inc(tally->delivered);
+	this_cpu_inc(accounts->delivered);
 	return true;
 }
 
 /* Interrupts are off, so only an NMI or a trap gets in, and it ends before we go on. */
-static __always_inline void set_gate(struct lane *lane, bool held)
+static __always_inline void set_gate(struct cpu_buffer *own, bool held)
 {
 	barrier();
-	WRITE_ONCE(lane->gate_held, held);
+	WRITE_ONCE(own->gate_held, held);
 	barrier();
 }
 
-static noinline void write_parked(struct ks_channel *channel, struct lane *lane)
+static noinline void write_parked(struct ks_channel *channel, struct cpu_buffer *own)
 {
-	set_gate(lane, true);
+	set_gate(own, true);
 	/* An NMI just before the gate closed has done it for us. */
-	if (READ_ONCE(lane->parking) == PARKING_FULL) {
-		append(channel, lane, lane->parked, NULL, lane->parked_tally);
+	if (READ_ONCE(own->parking) == PARKING_FULL) {
+		append(channel, own, own->parked, NULL, own->parked_accounts);
 		barrier();
-		WRITE_ONCE(lane->parking, PARKING_FREE);
+		WRITE_ONCE(own->parking, PARKING_FREE);
 	}
-	set_gate(lane, false);
+	set_gate(own, false);
 }
 
-static __always_inline void leave_gate(struct ks_channel *channel, struct lane *lane)
+static __always_inline void leave_gate(struct ks_channel *channel, struct cpu_buffer *own)
 {
-	set_gate(lane, false);
-	while (unlikely(READ_ONCE(lane->parking) == PARKING_FULL))
-		write_parked(channel, lane);
+	set_gate(own, false);
+	while (unlikely(READ_ONCE(own->parking) == PARKING_FULL))
+		write_parked(channel, own);
 }
 
-static noinline void park(struct ks_channel *channel, struct lane *lane,
-			  const struct ksonde_record *record, struct ksonde_tally __percpu *tally)
+static noinline void park(struct ks_channel *channel, struct cpu_buffer *own,
+			  const struct ksonde_record *record,
+			  struct ksonde_accounts __percpu *accounts)
 {
-	if (cmpxchg_local(&lane->parking, PARKING_FREE, PARKING_FILLING) != PARKING_FREE) {
-		ks_channel_lose(channel, KSONDE_LOSS_NESTED, tally);
+	if (cmpxchg_local(&own->parking, PARKING_FREE, PARKING_FILLING) != PARKING_FREE) {
+		ks_channel_lose(channel, KSONDE_LOSS_NESTED, accounts);
 		return;
 	}
-	copy_record(lane->parked, record);
-	lane->parked_tally = tally;
+	copy_record(own->parked, record);
+	own->parked_accounts = accounts;
 	barrier();
-	WRITE_ONCE(lane->parking, PARKING_FULL);
+	WRITE_ONCE(own->parking, PARKING_FULL);
 }
 
 bool ks_channel_write(struct ks_channel *channel, const struct ksonde_record *record,
-		      const struct ks_tail *tail, struct ksonde_tally __percpu *tally)
+		      const struct ks_tail *tail, struct ksonde_accounts __percpu *accounts)
 {
-	struct lane *lane = this_cpu_ptr(channel->lanes);
+	struct cpu_buffer *own = this_cpu_ptr(channel->cpus);
 	unsigned long flags;
 	bool written;
 
-	if (unlikely(READ_ONCE(lane->gate_held))) {
-		park(channel, lane, record, tally);
+	if (unlikely(READ_ONCE(own->gate_held))) {
+		park(channel, own, record, accounts);
 		return false;
 	}
 	local_irq_save(flags);
-	set_gate(lane, true);
-	written = append(channel, lane, record, tail, tally);
-	leave_gate(channel, lane);
+	set_gate(own, true);
+	written = append(channel, own, record, tail, accounts);
+	leave_gate(channel, own);
 	local_irq_restore(flags);
 	return written;
 }
@@ -343,12 +344,12 @@ bool ks_channel_write(struct ks_channel *channel, const struct ksonde_record *re
 static void flush_this_cpu(void *data)
 {
 	struct ks_channel *channel = data;
-	struct lane *lane = this_cpu_ptr(channel->lanes);
+	struct cpu_buffer *own = this_cpu_ptr(channel->cpus);
 
-	set_gate(lane, true);
-	if (block_has_records(lane))
-		next_block(channel, lane);
-	leave_gate(channel, lane);
+	set_gate(own, true);
+	if (block_has_records(own))
+		next_block(channel, own);
+	leave_gate(channel, own);
 }
 
 void ks_channel_flush(struct ks_channel *channel)
@@ -358,18 +359,18 @@ void ks_channel_flush(struct ks_channel *channel)
 
 	cpus_read_lock();
 	for_each_possible_cpu(cpu) {
-		struct lane *lane = per_cpu_ptr(channel->lanes, cpu);
+		struct cpu_buffer *own = per_cpu_ptr(channel->cpus, cpu);
 
 		/* Idle and isolated CPUs with nothing to say are left in peace. */
-		if (!smp_load_acquire(&lane->buffer) || !data_race(block_has_records(lane)))
+		if (!smp_load_acquire(&own->buffer) || !data_race(block_has_records(own)))
 			continue;
 		if (cpu_online(cpu)) {
 			smp_call_function_single(cpu, flush_this_cpu, channel, true);
 			continue;
 		}
 		mutex_lock(&offline_lock);
-		if (block_has_records(lane))
-			next_block(channel, lane);
+		if (block_has_records(own))
+			next_block(channel, own);
 		mutex_unlock(&offline_lock);
 	}
 	cpus_read_unlock();
@@ -383,7 +384,7 @@ void ks_channel_end(struct ks_channel *channel)
 	/* Pairs with poll, which must see the last block if it sees the end. */
 	smp_store_release(&channel->ended, true);
 	for_each_possible_cpu(cpu) {
-		struct rchan_buf *buffer = per_cpu_ptr(channel->lanes, cpu)->buffer;
+		struct rchan_buf *buffer = per_cpu_ptr(channel->cpus, cpu)->buffer;
 
 		if (buffer)
 			wake_up_interruptible_all(&buffer->read_wait);
@@ -395,7 +396,7 @@ int ks_channel_cpu_of(const struct ks_channel *channel, const struct file *file)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (per_cpu_ptr(channel->lanes, cpu)->file == file->f_path.dentry)
+		if (per_cpu_ptr(channel->cpus, cpu)->file == file->f_path.dentry)
 			return cpu;
 	return -ENOENT;
 }
@@ -408,9 +409,9 @@ static bool has_finished_block(struct rchan_buf *buffer)
 
 ssize_t ks_channel_read(struct ks_channel *channel, unsigned int cpu, char __user *to, size_t room)
 {
-	struct lane *lane = per_cpu_ptr(channel->lanes, cpu);
+	struct cpu_buffer *own = per_cpu_ptr(channel->cpus, cpu);
 	/* Pairs with adopt_buffer(). */
-	struct rchan_buf *buffer = smp_load_acquire(&lane->buffer);
+	struct rchan_buf *buffer = smp_load_acquire(&own->buffer);
 	ssize_t error = 0;
 	size_t done = 0;
 
@@ -418,7 +419,7 @@ ssize_t ks_channel_read(struct ks_channel *channel, unsigned int cpu, char __use
 		return -EINVAL;
 	if (!buffer)
 		return 0;
-	if (mutex_lock_interruptible(&lane->read_lock))
+	if (mutex_lock_interruptible(&own->read_lock))
 		return -ERESTARTSYS;
 	while (has_finished_block(buffer)) {
 		size_t index = buffer->subbufs_consumed % channel->block_count;
@@ -435,16 +436,16 @@ ssize_t ks_channel_read(struct ks_channel *channel, unsigned int cpu, char __use
 		smp_mb();
 		relay_subbufs_consumed(channel->relay, buffer->cpu, 1);
 	}
-	mutex_unlock(&lane->read_lock);
+	mutex_unlock(&own->read_lock);
 	return done ?: error;
 }
 
 __poll_t ks_channel_poll(struct ks_channel *channel, unsigned int cpu, struct file *file,
 			 poll_table *wait)
 {
-	struct lane *lane = per_cpu_ptr(channel->lanes, cpu);
+	struct cpu_buffer *own = per_cpu_ptr(channel->cpus, cpu);
 	/* Pairs with adopt_buffer(). */
-	struct rchan_buf *buffer = smp_load_acquire(&lane->buffer);
+	struct rchan_buf *buffer = smp_load_acquire(&own->buffer);
 	__poll_t events;
 
 	if (buffer) {

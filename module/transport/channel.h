@@ -37,13 +37,13 @@ u32 ks_channel_buffer_size(const struct ks_channel *channel);
 u32 ks_channel_block_size(const struct ks_channel *channel);
 
 /*
- * From any context, with preemption off. Each counts the record in @tally. A write gives
+ * From any context, with preemption off. Each counts the record in @accounts. A write gives
  * false if the record was lost, or was left for the writer that it interrupted.
  */
 bool ks_channel_write(struct ks_channel *channel, const struct ksonde_record *record,
-		      const struct ks_tail *tail, struct ksonde_tally __percpu *tally);
+		      const struct ks_tail *tail, struct ksonde_accounts __percpu *accounts);
 void ks_channel_lose(struct ks_channel *channel, enum ksonde_loss cause,
-		     struct ksonde_tally __percpu *tally);
+		     struct ksonde_accounts __percpu *accounts);
 
 void ks_channel_flush(struct ks_channel *channel);
 /* After the last write: flushes, and tells pollers that no more will come. */

@@ -2,15 +2,15 @@
 /*
  * All that a program can learn or do outside its own memory and maps. From any context:
  *
- * ks_world_fact()		a word about the hit, by the instruction that asks for it
- * ks_world_comm(), ks_world_source_name()
- * ks_world_record()		a tracepoint's record and its size, which may be 0
- * ks_world_read()		false if any of those bytes would fault
- * ks_world_readable()		how many bytes from an address share its fate, up to a page
- * ks_world_walk()		fills in the frames of a zeroed sample, and what they need
- * ks_world_write()		sends a record to the tool, or counts its loss
- * ks_world_wants_recycling()	has ks_vm_recycle() called soon
- * ks_world_exit()
+ * ks_env_fact()		a word about the hit, by the instruction that asks for it
+ * ks_env_comm(), ks_env_source_name()
+ * ks_env_record()		a tracepoint's record and its size, which may be 0
+ * ks_env_read()		false if any of those bytes would fault
+ * ks_env_readable()		how many bytes from an address share its fate, up to a page
+ * ks_env_walk()		fills in the frames of a zeroed sample, and what they need
+ * ks_env_write()		sends a record to the tool, or counts its loss
+ * ks_env_wants_recycling()	has ks_vm_recycle() called soon
+ * ks_env_exit()
  */
 #ifndef KS_VM_ENV_H
 #define KS_VM_ENV_H

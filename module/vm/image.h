@@ -14,10 +14,10 @@
 	 KSONDE_MAX_MEMORY_WORDS * sizeof(u64))
 
 /* The defaults of the module's parameters. */
-#define KS_CEILING_MAP_ENTRIES 16777216
-#define KS_CEILING_STEPS 10000000
-#define KS_CEILING_STRING 4096
-#define KS_CEILING_SCRIPT_MB 1024
+#define KS_DEFAULT_MAX_MAP_ENTRIES 16777216
+#define KS_DEFAULT_MAX_STEPS 10000000
+#define KS_DEFAULT_MAX_STRING 4096
+#define KS_DEFAULT_MAX_SCRIPT_MB 1024
 
 #define KS_PARAMETERS "/sys/module/ksonde/parameters/"
 #define KS_OVER_QUOTA "scripts would take more memory than " KS_PARAMETERS "max_script_mb allows"

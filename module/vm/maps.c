@@ -122,7 +122,7 @@ static void see_to_retired(struct ks_vm_run *run, const struct ks_vm_map *map)
 	if (!ks_map_has_retired(&map->table) || READ_ONCE(vm->recycling_due))
 		return;
 	WRITE_ONCE(vm->recycling_due, true);
-	ks_world_wants_recycling(run);
+	ks_env_wants_recycling(run);
 }
 
 void ks_vm_map_delete(struct ks_vm_run *run, struct ks_vm_map *map, u64 *key)

@@ -84,7 +84,7 @@ static u32 next_random(struct ks_vm_run *run)
 static __always_inline const char *field_at(const struct ks_vm_run *run, u32 offset, u32 size)
 {
 	u32 record_size;
-	const char *record = ks_world_record(run, &record_size);
+	const char *record = ks_env_record(run, &record_size);
 
 	return offset < record_size && size <= record_size - offset ? record + offset : NULL;
 }
@@ -127,7 +127,7 @@ static __always_inline int read_integer(struct ks_vm_run *run, const struct kson
 	u64 address = B + at->imm;
 
 	A = 0;
-	if (unlikely(!ks_world_read(run, &A, address, at->n))) {
+	if (unlikely(!ks_env_read(run, &A, address, at->n))) {
 		A = 0;
 		return KSONDE_FAULT_READ;
 	}
@@ -139,7 +139,7 @@ static __always_inline int read_integer(struct ks_vm_run *run, const struct kson
 static __always_inline u64 output_time(struct ks_vm_run *run)
 {
 	if (!run->output_time)
-		run->output_time = ks_world_fact(run, KSONDE_OP_NSECS, 0);
+		run->output_time = ks_env_fact(run, KSONDE_OP_NSECS, 0);
 	return run->output_time;
 }
 
@@ -150,9 +150,9 @@ static __always_inline void output(struct ks_vm_run *run, const struct ksonde_in
 	record->header = (struct ksonde_record){ at->n * sizeof(u64), KSONDE_RECORD_OUTPUT };
 	record->time = output_time(run);
 	record->id = at->imm;
-	record->source = ks_world_fact(run, KSONDE_OP_SOURCE, 0);
+	record->source = ks_env_fact(run, KSONDE_OP_SOURCE, 0);
 	record->reserved = 0;
-	ks_world_write(run, &record->header);
+	ks_env_write(run, &record->header);
 }
 
 static noinline int take_stack(struct ks_vm_run *run, const struct ksonde_instruction *at)
@@ -162,7 +162,7 @@ static noinline int take_stack(struct ks_vm_run *run, const struct ksonde_instru
 	struct ks_stack_kind kind;
 
 	*sample = (struct ksonde_sample){};
-	ks_world_walk(run, at->op, at->op == KSONDE_OP_USER_SYMBOL ? B : at->imm, sample);
+	ks_env_walk(run, at->op, at->op == KSONDE_OP_USER_SYMBOL ? B : at->imm, sample);
 	kind = (struct ks_stack_kind){ sample->space,
 				       sample->generation,
 				       sample->kernel_frames + sample->user_frames,
@@ -211,7 +211,7 @@ static noinline int execute_slow(struct ks_vm_run *run, const struct ksonde_inst
 	switch (at->op) {
 	case KSONDE_OP_EXIT:
 		WRITE_ONCE(run->vm->exited, true);
-		ks_world_exit(run);
+		ks_env_exit(run);
 		break;
 	case KSONDE_OP_DIV ... KSONDE_OP_SMOD:
 		return divide(run, at);
@@ -227,7 +227,7 @@ static noinline int execute_slow(struct ks_vm_run *run, const struct ksonde_inst
 		A = next_random(run);
 		break;
 	case KSONDE_OP_SOURCE_NAME:
-		name = ks_world_source_name(run);
+		name = ks_env_source_name(run);
 		ks_text_set(TEXT(a, n), name, strnlen(name, at->n * sizeof(u64)));
 		break;
 	case KSONDE_OP_KERNEL_STACK ... KSONDE_OP_USER_SYMBOL:
@@ -280,14 +280,14 @@ static noinline int execute_slow(struct ks_vm_run *run, const struct ksonde_inst
 		C = ks_vm_map_next(run, MAP, &B, &A);
 		break;
 	default:
-		A = ks_world_fact(run, at->op, at->imm);
+		A = ks_env_fact(run, at->op, at->imm);
 	}
 	return KS_NO_FAULT;
 }
 
 /* clang-format off */
 #define COMPUTE(op, value) case KSONDE_OP_##op: A = (value); continue
-#define FACT(op) COMPUTE(op, ks_world_fact(run, KSONDE_OP_##op, at->imm))
+#define FACT(op) COMPUTE(op, ks_env_fact(run, KSONDE_OP_##op, at->imm))
 #define JUMP_IF(op, condition) case KSONDE_OP_##op: if (condition) goto jump; continue
 
 /*
@@ -316,7 +316,7 @@ dispatch:
 		FACT(TID);
 		FACT(NSECS);
 		case KSONDE_OP_COMM:
-			ks_world_comm(run, &A);
+			ks_env_comm(run, &A);
 			continue;
 		case KSONDE_OP_MAP_UPDATE:
 			if (unlikely(!ks_vm_map_update(run, MAP, &B, &C)))

@@ -123,7 +123,7 @@ int ks_text_read_bytes(const struct ks_vm_run *run, struct ks_text to, u64 addre
 	bool failed;
 
 	size = min_t(u64, size, room_in(to));
-	failed = size && !ks_world_read(run, to.words, address, size);
+	failed = size && !ks_env_read(run, to.words, address, size);
 	ks_text_pad(to, failed ? 0 : size);
 	return failed ? KSONDE_FAULT_READ : KS_NO_FAULT;
 }
@@ -135,8 +135,8 @@ static int read_unpadded(const struct ks_vm_run *run, u64 *to, u64 address, u32 
 
 	while (done < most) {
 		size = min_t(u32, most - done, done ?: FIRST_READ);
-		size = min_t(u32, size, ks_world_readable(run, address + done, SMALLEST_PAGE));
-		if (!ks_world_read(run, (char *)to + done, address + done, size))
+		size = min_t(u32, size, ks_env_readable(run, address + done, SMALLEST_PAGE));
+		if (!ks_env_read(run, (char *)to + done, address + done, size))
 			return -1;
 		done += size;
 		length = ks_text_length((struct ks_text){ to, (done + 7) / 8 });
@@ -150,7 +150,7 @@ static bool goes_on(const struct ks_vm_run *run, u64 address)
 {
 	char next;
 
-	return ks_world_read(run, &next, address, 1) && next;
+	return ks_env_read(run, &next, address, 1) && next;
 }
 
 int ks_text_read(const struct ks_vm_run *run, struct ks_text to, u64 address, u64 most,
@@ -189,7 +189,7 @@ int ks_text_read_joined(struct ks_vm_run *run, struct ks_text to, u64 array,
 	u32 length = 0;
 
 	for (index = 0; fault == KS_NO_FAULT && run->steps_left >= 0; index++) {
-		if (!ks_world_read(run, &address, array + index * sizeof(u64), sizeof(u64))) {
+		if (!ks_env_read(run, &address, array + index * sizeof(u64), sizeof(u64))) {
 			fault = KSONDE_FAULT_READ;
 			break;
 		}

@@ -96,7 +96,7 @@ struct ks_rows {
 int ks_vm_read_map(struct ks_vm *vm, u32 map, enum ksonde_map_action action, struct ks_rows *rows);
 /* One batch of KSONDE_NEW_STACKS, as rows of one word. */
 int ks_vm_read_new_stacks(struct ks_vm *vm, struct ks_rows *rows);
-/* Makes deleted entries usable again. ks_world_wants_recycling() says when. */
+/* Makes deleted entries usable again. ks_env_wants_recycling() says when. */
 void ks_vm_recycle(struct ks_vm *vm);
 
 #endif

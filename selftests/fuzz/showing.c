@@ -45,7 +45,7 @@ static void show_view(const struct page *page, const struct selection *selection
 						    &lines_view,     &asm_view,	 &events_view,
 						    &groups_view };
 	const struct view *view = views[pick(&choice, ARRAY_SIZE(views))];
-	struct sources sources CLEANUP(sources_release) = {};
+	struct source_files sources CLEANUP(source_files_release) = {};
 	struct view_options options = { .function = NO_FUNCTION,
 					.sources = &sources,
 					.names = names };
@@ -63,7 +63,7 @@ static void show_view(const struct page *page, const struct selection *selection
 
 static void show_export(const struct page *page, struct selection *selection, size_t choice)
 {
-	struct sources sources CLEANUP(sources_release) = {};
+	struct source_files sources CLEANUP(source_files_release) = {};
 
 	selection_sort_picks(selection);
 	switch (pick(&choice, 5)) {

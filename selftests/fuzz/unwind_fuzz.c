@@ -43,38 +43,38 @@ static __always_inline __u64 ksonde_thread_register(const struct ksonde_thread *
 }
 
 /* Its words and registers are return addresses, or point into the stack. */
-static struct ksonde_thread make_thread(const struct ksonde_table_view *view, uint16_t machine)
+static struct ksonde_thread make_thread(const struct ksonde_table_parts *parts, uint16_t machine)
 {
 	struct ksonde_thread thread = { .machine = machine };
 	unsigned int seed = 1;
 
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		thread.stack[i] = rand_r(&seed) % 3 ?
-					  view->starts[rand_r(&seed) % view->row_count] + 1ULL :
+					  parts->starts[rand_r(&seed) % parts->row_count] + 1ULL :
 					  STACK_START + 8 * (i + 4);
 	for (size_t i = 0; i < ARRAY_SIZE(thread.registers); i++)
 		thread.registers[i] = STACK_START + 256;
 	thread.registers[KSONDE_SP(machine)] = STACK_START + 128;
-	thread.registers[30] = view->starts[view->row_count / 2] + 1ULL;
+	thread.registers[30] = parts->starts[parts->row_count / 2] + 1ULL;
 	return thread;
 }
 
-static size_t row_stride(const struct ksonde_table_view *view)
+static size_t row_stride(const struct ksonde_table_parts *parts)
 {
-	return 1 + view->row_count / MOST_WALKS;
+	return 1 + parts->row_count / MOST_WALKS;
 }
 
-static void step_through(const struct ksonde_table_view *view, uint16_t machine)
+static void step_through(const struct ksonde_table_parts *parts, uint16_t machine)
 {
-	const struct ksonde_thread thread = make_thread(view, machine);
+	const struct ksonde_thread thread = make_thread(parts, machine);
 
-	for (size_t row = 0; row < view->row_count; row += row_stride(view)) {
+	for (size_t row = 0; row < parts->row_count; row += row_stride(parts)) {
 		struct ksonde_cursor cursor = ksonde_cursor_at(
-			view->starts[row], thread.registers[KSONDE_SP(machine)], UINT64_MAX);
+			parts->starts[row], thread.registers[KSONDE_SP(machine)], UINT64_MAX);
 		int end = KSONDE_STEPPED;
 
 		for (int frame = 0; frame < MOST_FRAMES && !end; frame++)
-			end = ksonde_step(&cursor, ksonde_table_find(view, cursor.pc), &thread,
+			end = ksonde_step(&cursor, ksonde_table_find(parts, cursor.pc), &thread,
 					  machine);
 		assert(end < KSONDE_END_COUNT);
 	}
@@ -83,11 +83,11 @@ static void step_through(const struct ksonde_table_view *view, uint16_t machine)
 static void try_table(const uint8_t *bytes, size_t size)
 {
 	static const uint16_t machines[] = { EM_X86_64, EM_AARCH64 };
-	struct ksonde_table_view view;
+	struct ksonde_table_parts parts;
 
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
-		if (!ksonde_table_validate(bytes, size, machines[i], &view))
-			step_through(&view, machines[i]);
+		if (!ksonde_table_validate(bytes, size, machines[i], &parts))
+			step_through(&parts, machines[i]);
 }
 
 static bool locate(void *context, uint64_t address, struct unwinder **unwinder, uint64_t *offset)
@@ -97,9 +97,9 @@ static bool locate(void *context, uint64_t address, struct unwinder **unwinder, 
 	return address < STACK_START;
 }
 
-static void walk_copies(struct binary *binary, const struct ksonde_table_view *view)
+static void walk_copies(struct binary *binary, const struct ksonde_table_parts *parts)
 {
-	struct ksonde_thread thread = make_thread(view, binary_header(binary)->e_machine);
+	struct ksonde_thread thread = make_thread(parts, binary_header(binary)->e_machine);
 	struct ksonde_copy copy = { .code_mask = UINT64_MAX,
 				    .start = STACK_START,
 				    .size = sizeof(thread.stack) };
@@ -110,11 +110,11 @@ static void walk_copies(struct binary *binary, const struct ksonde_table_view *v
 	uint64_t frames[MOST_FRAMES], start;
 
 	memcpy(copy.registers, thread.registers, sizeof(copy.registers));
-	for (size_t row = 0; row < view->row_count; row += row_stride(view)) {
-		uint64_t pc = view->starts[row];
+	for (size_t row = 0; row < parts->row_count; row += row_stride(parts)) {
+		uint64_t pc = parts->starts[row];
 
 		/* The module and the tool must go by the same rule. */
-		assert(!memcmp(ksonde_table_find(view, pc), unwinder_rule(unwinder, pc),
+		assert(!memcmp(ksonde_table_find(parts, pc), unwinder_rule(unwinder, pc),
 			       sizeof(struct ksonde_rule)));
 		assert(!unwinder_function_start(unwinder, pc, &start) || start <= pc);
 		copy.pc = pc;
@@ -151,7 +151,7 @@ void fuzz_one(const uint8_t *bytes, size_t size)
 
 	table = binary ? compile(binary) : NULL;
 	if (table)
-		walk_copies(binary, &table->view);
+		walk_copies(binary, &table->parts);
 	else
 		try_table(bytes, size);
 }

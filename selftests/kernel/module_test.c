@@ -65,7 +65,7 @@ TEST(procfs_and_debugfs_show_a_session_and_its_hits)
 TEST(hits_outside_the_target_are_counted_as_filtered)
 {
 	struct session_request request = no_user_stacks;
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	struct bare bare;
 
 	*vector_add(&request.cpus) = 1;
@@ -75,9 +75,9 @@ TEST(hits_outside_the_target_are_counted_as_filtered)
 	pin_to_cpu(1);
 	call_getppid(12);
 	bare_command(&bare, KSONDE_CMD_STOP);
-	tally = bare_status(&bare).tally;
-	EXPECT_EQ(42, tally.hits);
-	EXPECT_EQ(30, tally.filtered);
+	accounts = bare_status(&bare).accounts;
+	EXPECT_EQ(42, accounts.hits);
+	EXPECT_EQ(30, accounts.filtered);
 	EXPECT_EQ(12, bare_drain(&bare, 1, NULL, NULL));
 }
 
@@ -97,7 +97,7 @@ TEST(a_full_buffer_takes_samples_again_once_it_is_read)
 	second = bare_drain(&bare, 0, NULL, NULL);
 	EXPECT_EQ(5, second);
 	EXPECT_EQ(1000 - first, bare.cpus[0].lost);
-	EXPECT_EQ(1000 - first, bare_status(&bare).tally.lost[KSONDE_LOSS_FULL]);
+	EXPECT_EQ(1000 - first, bare_status(&bare).accounts.lost[KSONDE_LOSS_FULL]);
 }
 
 static void note_return(const struct ksonde_sample *sample, int cpu, void *context)
@@ -166,8 +166,8 @@ TEST(the_guard_stops_a_session_that_takes_too_much)
 	}
 	ASSERT_EQ(KSONDE_STATE_OVERLOADED, status.state);
 	EXPECT_GT(status.overhead, 2);
-	EXPECT_EQ(status.tally.hits,
-		  status.tally.delivered + status.tally.filtered + tally_lost(&status.tally));
+	EXPECT_EQ(status.accounts.hits, status.accounts.delivered + status.accounts.filtered +
+						accounts_lost(&status.accounts));
 	file.fd = bare.cpus[1].fd;
 	ASSERT_EQ(1, poll(&file, 1, 60000));
 	EXPECT_TRUE(file.revents & POLLHUP);
@@ -246,7 +246,8 @@ TEST(cpus_that_come_and_go_keep_being_sampled)
 	bare_drain(&bare, 1, NULL, NULL);
 	status = bare_status(&bare);
 	EXPECT_EQ(0, status.cpus_dropped);
-	EXPECT_EQ(status.tally.hits, status.tally.delivered + tally_lost(&status.tally));
+	EXPECT_EQ(status.accounts.hits,
+		  status.accounts.delivered + accounts_lost(&status.accounts));
 }
 
 TEST(a_probe_in_an_unloaded_module_is_reported_as_gone)

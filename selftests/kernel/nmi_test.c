@@ -137,7 +137,7 @@ TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 		ASSERT_EQ(0,
 			  pthread_create(&stormers[cpu].thread, NULL, make_storm, &stormers[cpu]));
 	}
-	while (bare_source(&storm.bare, NMI).tally.hits < wanted) {
+	while (bare_source(&storm.bare, NMI).accounts.hits < wanted) {
 		bare_command(&storm.bare, KSONDE_CMD_FLUSH);
 		usleep(20000);
 	}
@@ -147,25 +147,27 @@ TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 		pthread_join(stormers[cpu].thread, NULL);
 
 	for (int cpu = 0; cpu < CPUS; cpu++) {
-		struct ksonde_tally tally = bare_cpu_tally(&storm.bare, cpu);
+		struct ksonde_accounts accounts = bare_cpu_accounts(&storm.bare, cpu);
 		const struct seen *seen = &storm.seen[cpu];
 
 		bare_drain(&storm.bare, cpu, check, &storm);
 		TH_LOG("cpu %d: %llu hits, %llu delivered, %llu filtered, %llu lost full, %llu nested",
-		       cpu, tally.hits, tally.delivered, tally.filtered,
-		       tally.lost[KSONDE_LOSS_FULL], tally.lost[KSONDE_LOSS_NESTED]);
+		       cpu, accounts.hits, accounts.delivered, accounts.filtered,
+		       accounts.lost[KSONDE_LOSS_FULL], accounts.lost[KSONDE_LOSS_NESTED]);
 		EXPECT_EQ(0, seen->torn);
 		EXPECT_EQ(0, seen->repeated);
-		EXPECT_EQ(tally.delivered, seen->samples);
-		EXPECT_EQ(tally.hits, tally.delivered + tally.filtered + tally_lost(&tally));
+		EXPECT_EQ(accounts.delivered, seen->samples);
+		EXPECT_EQ(accounts.hits,
+			  accounts.delivered + accounts.filtered + accounts_lost(&accounts));
 		/* Or the test has not reached what it is for. */
-		EXPECT_GT(tally.lost[KSONDE_LOSS_NESTED], 0);
+		EXPECT_GT(accounts.lost[KSONDE_LOSS_NESTED], 0);
 		for (int source = 0; source < SOURCES; source++)
 			EXPECT_GT(seen->by_source[source], 0);
 	}
 	nmi = bare_source(&storm.bare, NMI);
-	TH_LOG("%llu NMIs, %llu delivered", nmi.tally.hits, nmi.tally.delivered);
-	EXPECT_EQ(nmi.tally.delivered, storm.seen[0].by_source[NMI] + storm.seen[1].by_source[NMI]);
+	TH_LOG("%llu NMIs, %llu delivered", nmi.accounts.hits, nmi.accounts.delivered);
+	EXPECT_EQ(nmi.accounts.delivered,
+		  storm.seen[0].by_source[NMI] + storm.seen[1].by_source[NMI]);
 
 	loaded = run_shell("rmmod nmi_pmu");
 	ASSERT_STATUS(0, loaded);
@@ -200,7 +202,7 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 					   .max_overhead = 100 };
 	struct stormer stormers[CPUS];
 	struct storm storm = {};
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 
 	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("nmi_pmu.ko")));
 	storm.bare = bare_create(request, false);
@@ -212,7 +214,7 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 			  pthread_create(&stormers[cpu].thread, NULL, make_storm, &stormers[cpu]));
 	}
 	for (int round = 0; !storm.over; round++) {
-		if (bare_source(&storm.bare, NMI).tally.hits >= wanted) {
+		if (bare_source(&storm.bare, NMI).accounts.hits >= wanted) {
 			bare_command(&storm.bare, KSONDE_CMD_STOP);
 			__atomic_store_n(&storm.over, true, __ATOMIC_RELAXED);
 		}
@@ -223,16 +225,16 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 	}
 	for (int cpu = 0; cpu < CPUS; cpu++) {
 		pthread_join(stormers[cpu].thread, NULL);
-		EXPECT_GT(bare_cpu_tally(&storm.bare, cpu).delivered, 0);
+		EXPECT_GT(bare_cpu_accounts(&storm.bare, cpu).delivered, 0);
 	}
-	tally = bare_status(&storm.bare).tally;
-	EXPECT_EQ(tally.hits, tally.delivered + tally_lost(&tally));
+	accounts = bare_status(&storm.bare).accounts;
+	EXPECT_EQ(accounts.hits, accounts.delivered + accounts_lost(&accounts));
 	for (int map = 0; map < 2; map++) {
-		uint64_t full = bare_script_figures(&storm.bare).full[map];
+		uint64_t full = bare_script_status(&storm.bare).full[map];
 
-		TH_LOG("map %d: %llu hits, %lu counted, %lu found it full", map, tally.delivered,
+		TH_LOG("map %d: %llu hits, %lu counted, %lu found it full", map, accounts.delivered,
 		       totals[map], full);
-		EXPECT_EQ(tally.delivered, totals[map] + full);
+		EXPECT_EQ(accounts.delivered, totals[map] + full);
 	}
 	ASSERT_STATUS(0, run_shell("rmmod nmi_pmu"));
 }

@@ -86,8 +86,8 @@ TEST(programs_see_their_hit_and_read_what_is_there)
 	EXPECT_EQ(0, seen[1]);
 	EXPECT_EQ(0, memcmp("looked-at\0\0\0\0\0\0", seen + 2, 16));
 	EXPECT_STREQ(path, (const char *)(seen + 4));
-	EXPECT_EQ(3, bare_script_figures(&bare).status.faults[KSONDE_FAULT_READ]);
-	EXPECT_EQ(1, bare_script_figures(&bare).status.faults[KSONDE_FAULT_RANGE]);
+	EXPECT_EQ(3, bare_script_status(&bare).status.faults[KSONDE_FAULT_READ]);
+	EXPECT_EQ(1, bare_script_status(&bare).status.faults[KSONDE_FAULT_RANGE]);
 	seen = bare_rows(&bare, 1, KSONDE_MAP_READ).items;
 	ASSERT_NE(NULL, seen);
 	EXPECT_EQ(77, (int)seen[0]);
@@ -102,7 +102,7 @@ TEST(a_filter_decides_which_hits_are_recorded)
 	struct bare bare = bare_create((struct session_request){ .unwind = KSONDE_UNWIND_NONE,
 								 .buffer_size = 1 << 16 },
 				       true);
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	struct assembly code = {};
 
 	DO(OUTPUT, V, .n = 3);
@@ -118,9 +118,9 @@ TEST(a_filter_decides_which_hits_are_recorded)
 	for (size_t size = 4090; size < 4100; size++)
 		EXPECT_EQ(-1, syscall(SYS_write, -1, NULL, size));
 	bare_command(&bare, KSONDE_CMD_STOP);
-	tally = bare_source(&bare, 0).tally;
-	EXPECT_EQ(3, tally.delivered);
-	EXPECT_EQ(7, tally.filtered);
+	accounts = bare_source(&bare, 0).accounts;
+	EXPECT_EQ(3, accounts.delivered);
+	EXPECT_EQ(7, accounts.filtered);
 }
 
 TEST(a_million_keys_come_back_and_an_endless_loop_ends)
@@ -128,7 +128,7 @@ TEST(a_million_keys_come_back_and_an_endless_loop_ends)
 	const uint64_t million = 1000000, batch = 10000;
 	struct bare bare = bare_create(scripted, false);
 	struct assembly code = {};
-	struct script_figures figures;
+	struct script_status figures;
 	uint64_t sum = 0;
 	word_list rows;
 
@@ -151,7 +151,7 @@ TEST(a_million_keys_come_back_and_an_endless_loop_ends)
 	for (size_t i = 0; i < rows.count; i += 2)
 		sum += rows.items[i] * rows.items[i + 1];
 	EXPECT_EQ(million * (million - 1) / 2, sum);
-	figures = bare_script_figures(&bare);
+	figures = bare_script_status(&bare);
 	EXPECT_EQ(batch, figures.full[0]);
 	EXPECT_EQ(1, figures.status.faults[KSONDE_FAULT_STEPS]);
 }
@@ -178,7 +178,7 @@ TEST(deleted_entries_come_back_into_use)
 		usleep(10000);
 	}
 	EXPECT_EQ(3, bare_take_total(&bare, 1, KSONDE_MAP_READ));
-	EXPECT_EQ(tries - 3, bare_script_figures(&bare).full[0]);
+	EXPECT_EQ(tries - 3, bare_script_status(&bare).full[0]);
 }
 
 static const char *message_of(const struct error *error)

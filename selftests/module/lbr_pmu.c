@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A PMU with an LBR, for guests that have none. A task writes a struct lbr_pmu_ring to lbr_pmu
+ * A PMU with an LBR, for guests that have none. A task writes a struct lbr_pmu_calls to lbr_pmu
  * in debugfs. If it has an event of this PMU, that overflows in a real NMI, with that ring.
  */
 #include <asm/apic.h>
@@ -92,7 +92,7 @@ static void count(struct state *here, struct perf_branch_stack *branches, u64 ev
 	}
 }
 
-static void take_ring(struct perf_branch_stack *branches, u64 events)
+static void take_lbr(struct perf_branch_stack *branches, u64 events)
 {
 	struct state *here;
 
@@ -110,19 +110,19 @@ static void take_ring(struct perf_branch_stack *branches, u64 events)
 static ssize_t on_write(struct file *file, const char __user *from, size_t size, loff_t *position)
 {
 	struct perf_branch_stack *branches;
-	struct lbr_pmu_ring ring;
+	struct lbr_pmu_calls lbr;
 	unsigned int i;
 
-	if (size != sizeof(ring) || copy_from_user(&ring, from, size) || ring.count > LBR_PMU_SIZE)
+	if (size != sizeof(lbr) || copy_from_user(&lbr, from, size) || lbr.count > LBR_PMU_SIZE)
 		return -EINVAL;
-	branches = kzalloc(struct_size(branches, entries, ring.count), GFP_KERNEL);
+	branches = kzalloc(struct_size(branches, entries, lbr.count), GFP_KERNEL);
 	if (!branches)
 		return -ENOMEM;
-	branches->nr = ring.count;
-	branches->hw_idx = ring.top;
-	for (i = 0; i < ring.count; i++)
-		branches->entries[i].from = ring.calls[i];
-	take_ring(branches, ring.events);
+	branches->nr = lbr.count;
+	branches->hw_idx = lbr.top;
+	for (i = 0; i < lbr.count; i++)
+		branches->entries[i].from = lbr.calls[i];
+	take_lbr(branches, lbr.events);
 	kfree(branches);
 	return size;
 }

@@ -6,7 +6,7 @@
 
 #define LBR_PMU_SIZE 16
 
-struct lbr_pmu_ring {
+struct lbr_pmu_calls {
 	/* If not 0, so many are counted, and only the end of a period is an overflow. */
 	__u64 events;
 	__u64 top;

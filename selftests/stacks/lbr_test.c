@@ -7,7 +7,7 @@
 
 #define EVENT "-e lbr_pmu/config=0/"
 #define OUTER "f10;f11;f12;f13;f14;f15;f16"
-#define IN_RING "f17;f18;f19;f20;f21;f22;f23;f24;f25;f26;f27;f28;f29;f30;f31;f32;*write*"
+#define IN_LBR "f17;f18;f19;f20;f21;f22;f23;f24;f25;f26;f27;f28;f29;f30;f31;f32;*write*"
 
 static void expect_refusal(struct __test_metadata *_metadata, const char *arguments,
 			   const char *cause)
@@ -38,12 +38,12 @@ TEST(rings_are_recorded_and_stitched_within_one_exec)
 	EXPECT_STREQ("lbr", json_string_at(plain.info, "runs/0/unwind"));
 	EXPECT_EQ(251, json_integer_at(plain.info, "samples"));
 	EXPECT_EQ(1, folded_count(&plain, "*;_start;" OUTER ";f17;f18;f19;*write*"));
-	EXPECT_EQ(250, folded_count(&plain, "*;[truncated];" IN_RING));
+	EXPECT_EQ(250, folded_count(&plain, "*;[truncated];" IN_LBR));
 	EXPECT_EQ(251, folded_count(&plain, "...;*write*;...;vfs_write_[k];..."));
 
 	stitched = folded_read("--stitch-lbr");
-	EXPECT_EQ(200, folded_count(&stitched, "*;_start;" OUTER ";" IN_RING));
-	EXPECT_EQ(50, folded_count(&stitched, "*;[truncated];" IN_RING));
+	EXPECT_EQ(200, folded_count(&stitched, "*;_start;" OUTER ";" IN_LBR));
+	EXPECT_EQ(50, folded_count(&stitched, "*;[truncated];" IN_LBR));
 	info = json_parse(run_shell("ksonde info --json --stitch-lbr").out);
 	EXPECT_EQ(200, json_integer_at(info, "user_stacks/stitched"));
 	EXPECT_EQ(50, json_integer_at(info, "user_stacks/left_unstitched"));

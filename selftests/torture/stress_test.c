@@ -186,7 +186,7 @@ static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct id
 	struct session_request request = { pick(2) ? KSONDE_MODE_CALLS : KSONDE_MODE_SAMPLE,
 					   .max_frames = 4, .call_paths = 1024 };
 	struct bare bare = bare_create(request, false);
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	uint64_t allowed = 0;
 	uint32_t number;
 
@@ -220,10 +220,10 @@ static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct id
 	/* Another session's kprobes, counters and uprobes come and go under them. */
 	trial_run((struct trial_plan){ getpid(), .small = true });
 	bare_command(&bare, KSONDE_CMD_STOP);
-	tally = bare_status(&bare).tally;
-	insist(tally.hits == tally.delivered + tally.filtered + tally_lost(&tally),
+	accounts = bare_status(&bare).accounts;
+	insist(accounts.hits == accounts.delivered + accounts.filtered + accounts_lost(&accounts),
 	       "the accounts do not balance");
-	*hits += tally.hits;
+	*hits += accounts.hits;
 	bare_close(&bare);
 	return allowed;
 }

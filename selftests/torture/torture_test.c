@@ -39,7 +39,7 @@ TEST_F_TIMEOUT(torture, a_trial_of_each_mode_runs, 3600)
 		struct trial trial = trial_begin(self->plan);
 
 		ASSERT_NE(KSONDE_STATE_READY, bare_status(&trial.bare).state);
-		for (int tries = 0; has_hits && !bare_status(&trial.bare).tally.delivered;
+		for (int tries = 0; has_hits && !bare_status(&trial.bare).accounts.delivered;
 		     tries++) {
 			ASSERT_LT(tries, 600);
 			usleep(100000);

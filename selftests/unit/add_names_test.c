@@ -53,7 +53,7 @@ FIXTURE_SETUP(rename)
 	};
 	self->notices = "";
 	self->options = names_debug_options();
-	self->filter = rename_create(&self->sink, self->options);
+	self->filter = add_names_create(&self->sink, self->options);
 	self->offset = names_offset("p.full", "mark");
 	id = build_id_of(names_open("p"));
 	self->object = (struct sink_object){ .path = RECORDED_PATH, .build_id_size = id.size };
@@ -64,7 +64,7 @@ FIXTURE_SETUP(rename)
 
 FIXTURE_TEARDOWN(rename)
 {
-	rename_destroy(self->filter);
+	add_names_destroy(self->filter);
 }
 
 /* Passes one frame through, in a window of its own. */

@@ -73,7 +73,7 @@ static bool locate(void *context, uint64_t address, struct unwinder **unwinder, 
 }
 
 /* Walks a stack of addresses of rows, with every register pointing into it. */
-static void walk_at_random(struct binary *binary, const struct ksonde_table_view *view)
+static void walk_at_random(struct binary *binary, const struct ksonde_table_parts *parts)
 {
 	AUTO_FREE struct ksonde_copy *copy = xcalloc(1, sizeof(*copy) + 8UL * STACK_WORDS);
 	struct walk_request request = {
@@ -89,9 +89,9 @@ static void walk_at_random(struct binary *binary, const struct ksonde_table_view
 	for (size_t i = 0; i < ARRAY_SIZE(copy->registers); i++)
 		copy->registers[i] = 64;
 	for (int i = 0; i < STACK_WORDS; i++)
-		((uint64_t *)copy->bytes)[i] = view->starts[lrand48() % view->row_count] + 1;
+		((uint64_t *)copy->bytes)[i] = parts->starts[lrand48() % parts->row_count] + 1;
 	for (int i = 0; i < 64; i++) {
-		copy->pc = view->starts[lrand48() % view->row_count];
+		copy->pc = parts->starts[lrand48() % parts->row_count];
 		unwind_copy(&request, frames);
 	}
 	unwinder_destroy(request.context);
@@ -149,7 +149,7 @@ TEST_F_TIMEOUT(damaged, file_gives_a_valid_table_or_a_named_error, 300)
 			TH_LOG("seed %d: %s", seed, strerror(code));
 		}
 		if (!code)
-			walk_at_random(binary, &table->view);
+			walk_at_random(binary, &table->parts);
 		compiled += !code;
 	}
 	EXPECT_GT(compiled, variant->rounds / 2);
@@ -168,12 +168,12 @@ TEST(eh_frame_is_found_without_section_headers)
 	header->e_shnum = 0;
 	header->e_shstrndx = 0;
 	ASSERT_EQ(0, compile(file_of(&image), &binary, &bare));
-	for (uint32_t i = 0; i < whole->view.row_count; i++) {
-		const struct ksonde_rule *rule = &whole->view.rules[whole->view.row_rules[i]];
+	for (uint32_t i = 0; i < whole->parts.row_count; i++) {
+		const struct ksonde_rule *rule = &whole->parts.rules[whole->parts.row_rules[i]];
 
 		if (rule->kind == KSONDE_RULE_FRAME_POINTER)
 			continue;
-		EXPECT_EQ(0, memcmp(rule, ksonde_table_find(&bare->view, whole->view.starts[i]),
+		EXPECT_EQ(0, memcmp(rule, ksonde_table_find(&bare->parts, whole->parts.starts[i]),
 				    sizeof(*rule)));
 		compared++;
 	}

@@ -136,45 +136,45 @@ TEST(a_scaled_event_is_shown_in_its_unit)
 	EXPECT_CONTAINS(render(&counts, false), "2.500 Joules  r1");
 }
 
-static struct count_ledger ledger_of(struct counts *counts, unsigned int sources)
+static struct count_history history_of(struct counts *counts, unsigned int sources)
 {
 	vector_extend(&((struct events *)counts->events)->event_of_source, sources);
-	return (struct count_ledger){ counts->events, counts->mode, true };
+	return (struct count_history){ counts->events, counts->mode, true };
 }
 
-#define update(ledger, ...)                                                             \
-	({                                                                              \
-		struct ksonde_count rows_[] = { __VA_ARGS__ };                          \
-		count_ledger_update(ledger, &(count_list){ rows_, ARRAY_SIZE(rows_) }); \
+#define update(history, ...)                                                              \
+	({                                                                                \
+		struct ksonde_count rows_[] = { __VA_ARGS__ };                            \
+		count_history_update(history, &(count_list){ rows_, ARRAY_SIZE(rows_) }); \
 	})
 
 TEST(a_task_that_moves_between_core_types_is_counted_exactly)
 {
 	struct counts counts = counts_of("cycles");
-	struct count_ledger ledger = ledger_of(&counts, 2);
+	struct count_history history = history_of(&counts, 2);
 
 	counts.events->list.items[0].is_hybrid = true;
-	update(&ledger, { 300, 4 * MS, 3 * MS - 50 }, { 70, 4 * MS, MS, .source = 1 });
-	count_ledger_since(&ledger, LEDGER_RUN, vector_add(&counts.spans));
+	update(&history, { 300, 4 * MS, 3 * MS - 50 }, { 70, 4 * MS, MS, .source = 1 });
+	count_history_since(&history, MARK_RUN, vector_add(&counts.spans));
 	EXPECT_CONTAINS(render(&counts, false), " 370  cycles\n");
 }
 
 TEST(threads_keep_their_rows_through_exit_and_tid_reuse)
 {
 	struct counts counts = counts_of("cs");
-	struct count_ledger ledger;
+	struct count_history history;
 	struct count_span interval = {};
 
 	counts.mode = KSONDE_MODE_COUNT_PER_THREAD;
-	ledger = ledger_of(&counts, 1);
-	update(&ledger, { 5, MS, MS, .thread = 1, .pid = 7, .tid = 8, .comm = "gone\033[2J" });
-	count_ledger_mark(&ledger, LEDGER_INTERVAL);
-	update(&ledger, { 20, MS, MS, .thread = 2, .pid = 8, .tid = 8, .comm = "new" });
-	update(&ledger, { 30, 2 * MS, 2 * MS, .thread = 2, .pid = 8, .tid = 8, .comm = "new" });
+	history = history_of(&counts, 1);
+	update(&history, { 5, MS, MS, .thread = 1, .pid = 7, .tid = 8, .comm = "gone\033[2J" });
+	count_history_mark(&history, MARK_INTERVAL);
+	update(&history, { 20, MS, MS, .thread = 2, .pid = 8, .tid = 8, .comm = "new" });
+	update(&history, { 30, 2 * MS, 2 * MS, .thread = 2, .pid = 8, .tid = 8, .comm = "new" });
 
-	count_ledger_since(&ledger, LEDGER_INTERVAL, &interval);
+	count_history_since(&history, MARK_INTERVAL, &interval);
 	EXPECT_EQ(1, interval.rows.count);
-	count_ledger_since(&ledger, LEDGER_RUN, vector_add(&counts.spans));
+	count_history_since(&history, MARK_RUN, vector_add(&counts.spans));
 	EXPECT_CONTAINS(render(&counts, false), "      pid      tid  name             cs\n"
 						"        8        8  new              30\n"
 						"        7        8  gone\\x1b[2J       5\n"

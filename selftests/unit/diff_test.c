@@ -225,7 +225,7 @@ TEST(a_recording_with_a_hole_gives_no_verdict_on_either_side)
 		struct blemishes blemishes;
 		const char *reason;
 	} cases[] = {
-		{ { .totals.tally.lost = { 1000 } }, "b lost 50.0% of its samples" },
+		{ { .totals.accounts.lost = { 1000 } }, "b lost 50.0% of its samples" },
 		{ { .totals.missed = 250 }, "b lost 20.0%" },
 		{ { .totals.missed_returns = 250 }, "b lost 20.0%" },
 		{ { .totals.throttled = 1 }, "throttled" },
@@ -270,7 +270,7 @@ TEST(a_side_without_samples_or_with_too_few_gives_no_verdict)
 TEST(a_light_loss_withholds_the_verdict_only_if_it_could_turn_it)
 {
 	write_blemished("whole", (struct blemishes){});
-	write_blemished("lossy", (struct blemishes){ .totals.tally.lost = { 30 } });
+	write_blemished("lossy", (struct blemishes){ .totals.accounts.lost = { 30 } });
 	WRITE("more", { 1040, "main f" });
 	ASSERT_STATUS(0, run_shell("ksonde diff --fail-above 5 whole lossy"));
 	EXPECT_NO_VERDICT("2 whole lossy", "could turn the result");

@@ -107,11 +107,11 @@ static uint64_t write_with_losses(const char *name)
 	uint64_t size;
 
 	work(&recording, TASK(7, 7, 1, 1), 30);
-	sink->totals(sink, &(struct sink_totals){ .tally = { 33, 30, .lost = { 3 } } });
+	sink->totals(sink, &(struct sink_totals){ .accounts = { 33, 30, .lost = { 3 } } });
 	size = synthetic_flush(&recording);
 	work(&recording, TASK(7, 7, 1, 1), 20);
 	sink->totals(sink,
-		     &(struct sink_totals){ .tally = { 55, 50, .lost = { 5 } }, .missed = 2 });
+		     &(struct sink_totals){ .accounts = { 55, 50, .lost = { 5 } }, .missed = 2 });
 	synthetic_finish(&recording);
 	return size;
 }

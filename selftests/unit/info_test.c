@@ -7,12 +7,12 @@
 
 static void write_troubled(void)
 {
-	const struct sink_totals early = { .tally = { .hits = 2, .lost = { 1 } } };
+	const struct sink_totals early = { .accounts = { .hits = 2, .lost = { 1 } } };
 	const struct sink_totals final = {
-		.tally = { .hits = 50,
-			   .delivered = 8,
-			   .filtered = 30,
-			   .lost = { 7, 0, 4, [7] = 1 } },
+		.accounts = { .hits = 50,
+			      .delivered = 8,
+			      .filtered = 30,
+			      .lost = { 7, 0, 4, [7] = 1 } },
 		.missed = 2,
 		.missed_returns = 3,
 		.throttled = 5,

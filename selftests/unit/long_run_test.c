@@ -103,8 +103,8 @@ static struct error *run_for(struct machine *machine, uint64_t seconds)
 		machine->elapsed_ns += TICK_NS;
 		if (tick % 4 == 3)
 			sink->totals(sink,
-				     &(struct sink_totals){ .tally.lost = { machine->elapsed_ns /
-									    NS_PER_SECOND } });
+				     &(struct sink_totals){ .accounts.lost = { machine->elapsed_ns /
+									       NS_PER_SECOND } });
 		if (long_run_wants_cut(machine->run, machine->elapsed_ns)) {
 			end_stream(machine);
 			begin_stream(machine);

@@ -41,7 +41,7 @@ static void write_run(void)
 	synthetic_thread(&recording, "worker", "");
 	recording.next.user_end = KSONDE_END_NO_INFO;
 	repeat(&recording, 200, "sort c:memcpy");
-	recording.sink->totals(recording.sink, &(struct sink_totals){ .tally.lost = { 250 } });
+	recording.sink->totals(recording.sink, &(struct sink_totals){ .accounts.lost = { 250 } });
 	recording.sink->notice(recording.sink, "250 samples were lost");
 	synthetic_finish(&recording);
 }

@@ -25,13 +25,13 @@ static void open_model(struct perf_file *file)
 	if (!file->events[0].name)
 		file->events[0] = (struct perf_file_event){ "cycles", .period = 1000 };
 	perf_file_open(file, scratch_path("ksonde.data"));
-	ring_model_exec(file, PID);
+	lbr_model_exec(file, PID);
 }
 
 static void sample_in(struct perf_file *file, uint32_t pid, unsigned int leaf)
 {
-	const uint64_t chain[] = { PERF_CONTEXT_USER, ring_model_address(leaf),
-				   ring_model_address(10) + 1, ring_model_address(0) + 1 };
+	const uint64_t chain[] = { PERF_CONTEXT_USER, lbr_model_address(leaf),
+				   lbr_model_address(10) + 1, lbr_model_address(0) + 1 };
 
 	perf_file_sample(file, &(struct perf_file_sample){ .pid = pid, .ip = chain[1], chain, 4 });
 }
@@ -304,7 +304,7 @@ TEST(an_x86_stack_copy_is_unwound_by_call_frame_information)
 	struct folded folded;
 
 	open_model(&file);
-	perf_file_map(&file, PID, ring_model_own_address(MODEL_BASE),
+	perf_file_map(&file, PID, lbr_model_own_address(MODEL_BASE),
 		      realpath("/proc/self/exe", NULL));
 	perf_file_record(&file, &(struct perf_file_record){ PERF_RECORD_CGROUP, .words = { 77 }, 1,
 							    "/web" });
@@ -366,9 +366,9 @@ static void add_wait(struct perf_file *file, uint64_t ids, uint64_t ns, unsigned
 				 ns,
 				 4,
 				 PERF_CONTEXT_USER,
-				 ring_model_address(leaf),
-				 ring_model_address(10) + 1,
-				 ring_model_address(0) + 1,
+				 lbr_model_address(leaf),
+				 lbr_model_address(10) + 1,
+				 lbr_model_address(0) + 1,
 				 0 };
 
 	perf_file_sample(file, &(struct perf_file_sample){ .pid = 7,
@@ -417,19 +417,19 @@ static struct error *read_scratch(struct captured *captured, struct recording_ou
 /* Its program is nowhere, so that reading it thousands of times is quick. */
 static off_t write_small(struct perf_file file)
 {
-	struct ring_model model = { PID, 8 };
+	struct lbr_model model = { PID, 8 };
 	unsigned int functions[12] = {};
 	struct stat status;
 
 	for (unsigned int i = 1; i < ARRAY_SIZE(functions); i++)
 		functions[i] = 10 + i;
-	file.events[0] = ring_model_event("cycles");
-	file.ring_size = 8;
+	file.events[0] = lbr_model_event("cycles");
+	file.lbr_size = 8;
 	perf_file_open(&file, scratch_path("ksonde.data"));
 	perf_file_exec(&file, PID, "model");
 	perf_file_map(&file, PID, MODEL_BASE, "/nowhere");
 	for (int i = 0; i < 3; i++)
-		ring_model_sample(&model, &file, 0, ring_model_enter(&model, functions, 6 + 3 * i));
+		lbr_model_sample(&model, &file, 0, lbr_model_enter(&model, functions, 6 + 3 * i));
 	perf_file_close(&file);
 	stat(scratch_path("ksonde.data"), &status);
 	return status.st_size;

@@ -11,25 +11,25 @@
 
 struct scene {
 	struct perf_file file;
-	struct ring_model model;
+	struct lbr_model model;
 	uint32_t event;
 };
 
-static struct scene *scene_with(struct perf_file file, enum ring_index index)
+static struct scene *scene_with(struct perf_file file, enum lbr_index index)
 {
 	struct scene *scene = xcalloc(1, sizeof(*scene));
 
 	scene->file = file;
-	scene->file.events[0] = ring_model_event("cycles");
-	scene->model = (struct ring_model){ PID, file.ring_size, index, .top = 2 };
+	scene->file.events[0] = lbr_model_event("cycles");
+	scene->model = (struct lbr_model){ PID, file.lbr_size, index, .top = 2 };
 	perf_file_open(&scene->file, scratch_path("ksonde.data"));
-	ring_model_exec(&scene->file, PID);
+	lbr_model_exec(&scene->file, PID);
 	return scene;
 }
 
-static struct scene *scene_of(uint32_t ring_size, enum ring_index index)
+static struct scene *scene_of(uint32_t lbr_size, enum lbr_index index)
 {
-	return scene_with((struct perf_file){ .ring_size = ring_size }, index);
+	return scene_with((struct perf_file){ .lbr_size = lbr_size }, index);
 }
 
 /* "10-13 20" is the entry code, f10 to f13, and f20. Returns the same as folded frames. */
@@ -49,7 +49,7 @@ static char *go(struct scene *scene, const char *stack, uint64_t *ip)
 			text = xasprintf("%s;f%u", before, first);
 		}
 	}
-	*ip = ring_model_enter(&scene->model, functions, count);
+	*ip = lbr_model_enter(&scene->model, functions, count);
 	return text;
 }
 
@@ -65,7 +65,7 @@ static char *sample(struct scene *scene, const char *stack)
 	uint64_t ip;
 	char *text = go(scene, stack, &ip);
 
-	ring_model_sample(&scene->model, &scene->file, scene->event, ip);
+	lbr_model_sample(&scene->model, &scene->file, scene->event, ip);
 	return text;
 }
 
@@ -91,13 +91,13 @@ static int64_t ended(const struct folded *folded, const char *cause)
 
 TEST(a_chain_of_frame_pointers_that_reaches_the_root_is_only_guessed)
 {
-	const uint64_t chain[] = { PERF_CONTEXT_USER, ring_model_address(10),
-				   ring_model_address(0) + 1 };
+	const uint64_t chain[] = { PERF_CONTEXT_USER, lbr_model_address(10),
+				   lbr_model_address(0) + 1 };
 	struct perf_file file = { .events = { { "cycles" } } };
 	struct folded folded;
 
 	perf_file_open(&file, scratch_path("ksonde.data"));
-	ring_model_exec(&file, PID);
+	lbr_model_exec(&file, PID);
 	perf_file_sample(&file, &(struct perf_file_sample){ .pid = PID, .ip = chain[1], chain, 3 });
 	perf_file_close(&file);
 	folded = folded_read("--weight samples");
@@ -106,10 +106,10 @@ TEST(a_chain_of_frame_pointers_that_reaches_the_root_is_only_guessed)
 	EXPECT_EQ(1, stacks(&folded, "guessed"));
 }
 
-TEST(every_ring_is_stitched_with_and_without_an_index)
+TEST(every_lbr_is_stitched_with_and_without_an_index)
 {
 	for (uint32_t size = 8; size <= 32; size *= 2) {
-		for (enum ring_index index = INDEX_TRUE; index <= INDEX_NONE; index++) {
+		for (enum lbr_index index = INDEX_TRUE; index <= INDEX_NONE; index++) {
 			struct scene *scene = scene_of(size, index);
 			char *truths[30];
 			struct folded folded;
@@ -128,7 +128,7 @@ TEST(every_ring_is_stitched_with_and_without_an_index)
 	}
 }
 
-TEST(without_the_option_a_ring_that_lost_its_root_is_truncated)
+TEST(without_the_option_an_lbr_that_lost_its_root_is_truncated)
 {
 	struct scene *scene = scene_of(8, INDEX_TRUE);
 	char *whole = sample(scene, "10-16");
@@ -161,7 +161,7 @@ TEST(an_overlap_that_agrees_in_part_or_in_one_call_is_not_joined)
 	EXPECT_EQ(2, stacks(&folded, "left_unstitched"));
 }
 
-TEST(the_root_outlasts_a_return_below_the_ring_and_a_stray_ring)
+TEST(the_root_outlasts_a_return_below_the_lbr_and_a_stray_lbr)
 {
 	struct scene *scene = scene_of(8, INDEX_TRUE);
 	struct folded folded;
@@ -186,7 +186,7 @@ static void lose(struct scene *scene)
 
 static void exec(struct scene *scene)
 {
-	ring_model_exec(&scene->file, PID);
+	lbr_model_exec(&scene->file, PID);
 }
 
 static void be_another_thread(struct scene *scene)
@@ -234,7 +234,7 @@ TEST(a_second_root_at_the_very_end_undoes_every_join)
 
 TEST(only_an_index_tells_apart_two_roots_of_different_depth)
 {
-	for (enum ring_index index = INDEX_TRUE; index <= INDEX_NONE; index++) {
+	for (enum lbr_index index = INDEX_TRUE; index <= INDEX_NONE; index++) {
 		struct scene *scene = scene_of(8, index);
 		struct folded folded;
 		char *first, *second;
@@ -252,8 +252,8 @@ TEST(only_an_index_tells_apart_two_roots_of_different_depth)
 
 TEST(a_thread_keeps_its_root_across_core_types)
 {
-	struct scene *scene = scene_with((struct perf_file){ { {}, ring_model_event("atom") },
-							     .ring_size = 8,
+	struct scene *scene = scene_with((struct perf_file){ { {}, lbr_model_event("atom") },
+							     .lbr_size = 8,
 							     .is_hybrid = true },
 					 INDEX_TRUE);
 	struct folded folded;
@@ -294,7 +294,7 @@ TEST(a_root_outlasts_a_window)
 	sample(scene, "10-16");
 	pass_unseen(scene, "10-19");
 	for (int i = 0; i < 1010000; i++)
-		ring_model_sample(&scene->model, &scene->file, 0, MODEL_BASE + (8 << 20) + i);
+		lbr_model_sample(&scene->model, &scene->file, 0, MODEL_BASE + (8 << 20) + i);
 	perf_file_close(&scene->file);
 	EXPECT_CONTAINS(run_shell("ksonde info --stitch-lbr").out, "complete    1,010,001 ");
 }

@@ -158,9 +158,9 @@ static const struct small_table good = {
 
 static const char *fault_of(const struct small_table *table, size_t size)
 {
-	struct ksonde_table_view view;
+	struct ksonde_table_parts parts;
 
-	return ksonde_table_validate(table, size, KSONDE_MACHINE_X86_64, &view) ?: "valid";
+	return ksonde_table_validate(table, size, KSONDE_MACHINE_X86_64, &parts) ?: "valid";
 }
 
 #define FAULT_WITH(change)                       \

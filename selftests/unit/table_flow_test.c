@@ -11,7 +11,7 @@
 
 #include "kselftest_harness.h"
 
-struct tally {
+struct accounts {
 	unsigned long described, derived, wrong;
 };
 
@@ -34,25 +34,25 @@ static bool rules_agree(const struct ksonde_rule *a, const struct ksonde_rule *b
 }
 
 /* Rows start at instructions that run, which the padding inside a row does not. */
-static struct tally compare(const struct ksonde_table_view *view, const struct piece *piece)
+static struct accounts compare(const struct ksonde_table_parts *parts, const struct piece *piece)
 {
 	CLEANUP(spans_free) struct spans spans = {};
-	struct tally tally = {};
+	struct accounts accounts = {};
 
 	rules_from_flow(piece, &spans);
-	for (uint32_t i = 0; i < view->row_count; i++) {
-		const struct ksonde_rule *described = &view->rules[view->row_rules[i]];
-		const struct ksonde_rule *derived = spans_find(&spans, view->starts[i]);
+	for (uint32_t i = 0; i < parts->row_count; i++) {
+		const struct ksonde_rule *described = &parts->rules[parts->row_rules[i]];
+		const struct ksonde_rule *derived = spans_find(&spans, parts->starts[i]);
 
 		if (!is_plain(described) || described->base != machine_registers(piece->machine).sp)
 			continue;
-		tally.described++;
-		tally.derived += !!derived;
-		if (derived && !rules_agree(described, derived) && tally.wrong++ < 10)
-			printf("# at %x, CFA %d was derived as %d\n", view->starts[i],
+		accounts.described++;
+		accounts.derived += !!derived;
+		if (derived && !rules_agree(described, derived) && accounts.wrong++ < 10)
+			printf("# at %x, CFA %d was derived as %d\n", parts->starts[i],
 			       described->cfa_offset, derived->cfa_offset);
 	}
-	return tally;
+	return accounts;
 }
 
 /* clang-format off */
@@ -75,7 +75,7 @@ TEST_F(library, derived_rules_are_those_of_the_compiler)
 	struct unwind_table *table;
 	struct binary *binary;
 	struct cache_key key;
-	struct tally tally;
+	struct accounts accounts;
 	struct piece piece;
 	GElf_Shdr text;
 
@@ -85,10 +85,11 @@ TEST_F(library, derived_rules_are_those_of_the_compiler)
 	ASSERT_NE(NULL, gelf_getshdr(binary_section(binary, ".text"), &text));
 	piece = (struct piece){ binary_header(binary)->e_machine, text.sh_offset, text.sh_size,
 				binary_load(binary, text.sh_offset, text.sh_size, SIZE_MAX) };
-	tally = compare(&table->view, &piece);
-	TH_LOG("%lu of %lu rows derived, %lu differ", tally.derived, tally.described, tally.wrong);
-	EXPECT_GT(tally.derived * 10, tally.described * 8);
-	EXPECT_EQ(0, tally.wrong);
+	accounts = compare(&table->parts, &piece);
+	TH_LOG("%lu of %lu rows derived, %lu differ", accounts.derived, accounts.described,
+	       accounts.wrong);
+	EXPECT_GT(accounts.derived * 10, accounts.described * 8);
+	EXPECT_EQ(0, accounts.wrong);
 }
 
 TEST_HARNESS_MAIN

@@ -91,12 +91,12 @@ static bool callers_register(const struct ksonde_thread *thread, Dwarf_Frame *fr
 	return true;
 }
 
-struct tally {
+struct accounts {
 	unsigned long rows, rare, unfollowed, supplied, corrected, wrong;
 };
 
 static bool agrees(const struct ksonde_thread *thread, Dwarf_Frame *frame,
-		   const struct ksonde_rule *rule, struct tally *tally)
+		   const struct ksonde_rule *rule, struct accounts *accounts)
 {
 	uint16_t machine = thread->machine;
 	const int followed[] = { KSONDE_FP(machine), KSONDE_AUX(machine) };
@@ -117,15 +117,15 @@ static bool agrees(const struct ksonde_thread *thread, Dwarf_Frame *frame,
 		return rule->kind == KSONDE_RULE_ROOT;
 	/* The first instruction of arm64's resolver and the rest of it: see cfi_rules.c. */
 	if (machine == EM_AARCH64 && cursor.sp == cfa + 16) {
-		tally->corrected++;
+		accounts->corrected++;
 		return !end;
 	}
 	if (rule->kind == KSONDE_RULE_ROOT || rule->kind == KSONDE_RULE_CONTEXT_START) {
-		tally->supplied++;
+		accounts->supplied++;
 		return true;
 	}
 	if (rule->kind == KSONDE_RULE_RARE) {
-		tally->rare++;
+		accounts->rare++;
 		return true;
 	}
 	if (end || cursor.sp != cfa || cursor.pc + !is_signal != expected)
@@ -134,7 +134,7 @@ static bool agrees(const struct ksonde_thread *thread, Dwarf_Frame *frame,
 		/* libdw 0.188 takes rbx for undefined, not unchanged, until it is mentioned. */
 		callers_register(thread, frame, cfa, followed[i], &expected);
 		if (ksonde_cursor_register(&cursor, thread, machine, followed[i], &found))
-			tally->unfollowed++;
+			accounts->unfollowed++;
 		else if (found != expected)
 			return false;
 	}
@@ -145,7 +145,7 @@ struct subject {
 	struct binary *binary;
 	struct unwind_table *table;
 	Dwarf_CFI *cfi;
-	struct tally tally;
+	struct accounts accounts;
 };
 
 /* Returns the next address at which libdw's answer may differ. */
@@ -160,10 +160,10 @@ static uint64_t compare_at(struct subject *subject, uint64_t address)
 	if (!binary_offset_of(subject->binary, address, &offset) ||
 	    dwarf_cfi_addrframe(subject->cfi, address, &frame))
 		return address + 1;
-	subject->tally.rows++;
-	if (!agrees(&thread, frame, ksonde_table_find(&subject->table->view, offset),
-		    &subject->tally) &&
-	    subject->tally.wrong++ < 10)
+	subject->accounts.rows++;
+	if (!agrees(&thread, frame, ksonde_table_find(&subject->table->parts, offset),
+		    &subject->accounts) &&
+	    subject->accounts.wrong++ < 10)
 		printf("# libdw disagrees at %lx\n", address);
 	dwarf_frame_info(frame, NULL, &end, NULL);
 	/* An expression may depend on the pc. */
@@ -172,7 +172,7 @@ static uint64_t compare_at(struct subject *subject, uint64_t address)
 
 static void compare_rows(struct subject *subject)
 {
-	const struct ksonde_table_view *view = &subject->table->view;
+	const struct ksonde_table_parts *parts = &subject->table->parts;
 	size_t count;
 	const GElf_Phdr *segments = binary_segments(subject->binary, &count);
 	uint64_t address;
@@ -183,34 +183,34 @@ static void compare_rows(struct subject *subject)
 		for (address = segment->p_vaddr; address < segment->p_vaddr + segment->p_filesz;)
 			address = compare_at(subject, address);
 	}
-	for (uint32_t i = 0; i < view->row_count; i++) {
-		if (binary_address_of(subject->binary, view->starts[i], &address))
+	for (uint32_t i = 0; i < parts->row_count; i++) {
+		if (binary_address_of(subject->binary, parts->starts[i], &address))
 			compare_at(subject, address);
 	}
 }
 
 static unsigned long count_walker_differences(const struct subject *subject)
 {
-	const struct ksonde_table_view *view = &subject->table->view;
+	const struct ksonde_table_parts *parts = &subject->table->parts;
 	struct unwinder *unwinder = unwinder_create(subject->binary);
 	unsigned long differences = 0;
 
-	for (uint32_t i = 1; i < view->row_count; i++) {
-		for (uint64_t offset = view->starts[i] - 1; offset <= view->starts[i]; offset++)
+	for (uint32_t i = 1; i < parts->row_count; i++) {
+		for (uint64_t offset = parts->starts[i] - 1; offset <= parts->starts[i]; offset++)
 			differences += memcmp(unwinder_rule(unwinder, offset),
-					      ksonde_table_find(view, offset),
+					      ksonde_table_find(parts, offset),
 					      sizeof(struct ksonde_rule)) != 0;
 	}
 	unwinder_destroy(unwinder);
 	return differences;
 }
 
-static unsigned int rows_of_kind(const struct ksonde_table_view *view, enum ksonde_rule_kind kind)
+static unsigned int rows_of_kind(const struct ksonde_table_parts *parts, enum ksonde_rule_kind kind)
 {
 	unsigned int count = 0;
 
-	for (uint32_t i = 0; i < view->row_count; i++)
-		count += view->rules[view->row_rules[i]].kind == kind;
+	for (uint32_t i = 0; i < parts->row_count; i++)
+		count += parts->rules[parts->row_rules[i]].kind == kind;
 	return count;
 }
 
@@ -255,22 +255,22 @@ FIXTURE_TEARDOWN(library)
 TEST_F(library, table_agrees_with_libdw_at_every_row)
 {
 	struct subject *subject = &self->subject;
-	const struct tally *tally = &subject->tally;
+	const struct accounts *accounts = &subject->accounts;
 
 	subject->cfi = dwarf_getcfi_elf(binary_elf(subject->binary));
 	ASSERT_NE(NULL, subject->cfi);
 	compare_rows(subject);
 	dwarf_cfi_end(subject->cfi);
 	TH_LOG("%lu comparisons: %lu rare, %lu with a register unfollowed, %lu supplied roots",
-	       tally->rows, tally->rare, tally->unfollowed, tally->supplied);
-	EXPECT_GT(tally->rows, 1000);
-	EXPECT_EQ(0, tally->wrong);
-	EXPECT_LE(tally->supplied, 8);
-	EXPECT_EQ(variant->has_arm64_resolver, tally->corrected > 0);
-	EXPECT_LT(tally->corrected, 64);
-	EXPECT_LT(rows_of_kind(&subject->table->view, KSONDE_RULE_RARE) * 500,
-		  subject->table->view.row_count);
-	EXPECT_LT(tally->unfollowed * 100, tally->rows);
+	       accounts->rows, accounts->rare, accounts->unfollowed, accounts->supplied);
+	EXPECT_GT(accounts->rows, 1000);
+	EXPECT_EQ(0, accounts->wrong);
+	EXPECT_LE(accounts->supplied, 8);
+	EXPECT_EQ(variant->has_arm64_resolver, accounts->corrected > 0);
+	EXPECT_LT(accounts->corrected, 64);
+	EXPECT_LT(rows_of_kind(&subject->table->parts, KSONDE_RULE_RARE) * 500,
+		  subject->table->parts.row_count);
+	EXPECT_LT(accounts->unfollowed * 100, accounts->rows);
 }
 
 TEST_F(library, walker_finds_the_rules_of_the_table)
@@ -280,10 +280,10 @@ TEST_F(library, walker_finds_the_rules_of_the_table)
 
 TEST_F(library, only_libc_starts_contexts_and_clones)
 {
-	const struct ksonde_table_view *view = &self->subject.table->view;
+	const struct ksonde_table_parts *parts = &self->subject.table->parts;
 
-	EXPECT_EQ(variant->is_libc, rows_of_kind(view, KSONDE_RULE_CONTEXT_START));
-	EXPECT_EQ(variant->is_libc, rows_of_kind(view, KSONDE_RULE_CLONE) > 0);
+	EXPECT_EQ(variant->is_libc, rows_of_kind(parts, KSONDE_RULE_CONTEXT_START));
+	EXPECT_EQ(variant->is_libc, rows_of_kind(parts, KSONDE_RULE_CLONE) > 0);
 }
 
 TEST_HARNESS_MAIN

@@ -247,28 +247,28 @@ static struct {
 	struct ks_map map;
 	unsigned int depth;
 	u64 added[KEYS], taken[KEYS], full;
-} ledger;
+} history;
 
 static void operate(void)
 {
 	u64 key = random() % KEYS, amount = 1 + random() % 9, value;
 
 	if (random() % 2 == 0)
-		ledger.taken[key] += ks_map_take(&ledger.map, &key, &value) ? value : 0;
-	else if (ks_map_add(&ledger.map, &key, amount, &value, ledger.depth))
-		ledger.added[key] += amount;
+		history.taken[key] += ks_map_take(&history.map, &key, &value) ? value : 0;
+	else if (ks_map_add(&history.map, &key, amount, &value, history.depth))
+		history.added[key] += amount;
 	else
-		ledger.full++;
+		history.full++;
 }
 
 static void interrupt(void)
 {
-	if (ledger.depth == KS_DEPTHS - 1 || random() % 6)
+	if (history.depth == KS_DEPTHS - 1 || random() % 6)
 		return;
-	ledger.depth++;
+	history.depth++;
 	for (int i = random() % 4; i >= 0; i--)
 		operate();
-	ledger.depth--;
+	history.depth--;
 }
 
 TEST(an_interrupt_before_any_compare_and_swap_does_no_harm)
@@ -277,22 +277,22 @@ TEST(an_interrupt_before_any_compare_and_swap_does_no_harm)
 	u64 value;
 
 	srandom(3);
-	ASSERT_EQ(0, ks_map_init(&ledger.map, &shape));
-	ledger.map.head_mask = 1;
+	ASSERT_EQ(0, ks_map_init(&history.map, &shape));
+	history.map.head_mask = 1;
 	stand_in_interrupt = interrupt;
 	for (int i = 0; i < 200000; i++)
 		operate();
 	stand_in_interrupt = NULL;
 	for (u64 key = 0; key < KEYS; key++) {
-		ledger.taken[key] += ks_map_take(&ledger.map, &key, &value) ? value : 0;
-		EXPECT_EQ(ledger.added[key], ledger.taken[key]);
-		EXPECT_FALSE(ks_map_has(&ledger.map, &key));
+		history.taken[key] += ks_map_take(&history.map, &key, &value) ? value : 0;
+		EXPECT_EQ(history.added[key], history.taken[key]);
+		EXPECT_FALSE(ks_map_has(&history.map, &key));
 	}
 	/* No entry has leaked, and no two have one cell. */
 	for (u64 key = 0; key <= KEYS; key++)
-		EXPECT_EQ(key < KEYS, ks_map_store(&ledger.map, &key, &key, key % KS_DEPTHS));
+		EXPECT_EQ(key < KEYS, ks_map_store(&history.map, &key, &key, key % KS_DEPTHS));
 	for (u64 key = 0; key < KEYS; key++)
-		EXPECT_TRUE(ks_map_load(&ledger.map, &key, &value) && value == key);
+		EXPECT_TRUE(ks_map_load(&history.map, &key, &value) && value == key);
 }
 
 static unsigned int swaps_tried;
@@ -302,7 +302,7 @@ static void change_the_chain(void)
 {
 	/* Every second swap would unlink the entry. */
 	if (++swaps_tried % 2 == 0 && swaps_tried < 10000)
-		ledger.map.heads[0] += KS_MAP_CHANGE;
+		history.map.heads[0] += KS_MAP_CHANGE;
 }
 
 TEST(a_chain_that_never_rests_holds_no_remover_and_strands_no_entry)
@@ -310,15 +310,15 @@ TEST(a_chain_that_never_rests_holds_no_remover_and_strands_no_entry)
 	const struct ks_map_shape shape = { 1, 1, .cell_words = 1 };
 	u64 key = 7, value;
 
-	ASSERT_EQ(0, ks_map_init(&ledger.map, &shape));
-	ASSERT_TRUE(ks_map_store(&ledger.map, &key, &key, 0));
+	ASSERT_EQ(0, ks_map_init(&history.map, &shape));
+	ASSERT_TRUE(ks_map_store(&history.map, &key, &key, 0));
 	stand_in_interrupt = change_the_chain;
-	EXPECT_NE(0, ks_map_remove(&ledger.map, &key));
+	EXPECT_NE(0, ks_map_remove(&history.map, &key));
 	stand_in_interrupt = NULL;
 	EXPECT_LT(swaps_tried, 100);
-	EXPECT_NE(0, (u32)ledger.map.heads[0]);
-	EXPECT_FALSE(ks_map_load(&ledger.map, &key, &value));
-	EXPECT_TRUE(ks_map_store(&ledger.map, &key, &key, 0));
+	EXPECT_NE(0, (u32)history.map.heads[0]);
+	EXPECT_FALSE(ks_map_load(&history.map, &key, &value));
+	EXPECT_TRUE(ks_map_store(&history.map, &key, &key, 0));
 }
 
 TEST_HARNESS_MAIN

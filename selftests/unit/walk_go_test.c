@@ -158,7 +158,7 @@ TEST(preempted_code_is_looked_up_at_the_interrupted_instruction)
 	struct unwind_table *table;
 	struct piece code = load_preemption("workloads/walk_go-stripped", &table);
 
-	EXPECT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, ksonde_table_find(&table->view, code.start),
+	EXPECT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, ksonde_table_find(&table->parts, code.start),
 					      NULL, KSONDE_MACHINE_X86_64));
 	EXPECT_EQ(INTERRUPTED, cursor.pc);
 }
@@ -175,7 +175,7 @@ TEST(each_instruction_of_arm64_preemption_leads_to_the_interrupted_registers)
 
 	for (uint32_t at = 0; instruction.flow == FLOW_NEXT || instruction.flow == FLOW_CALL;
 	     at += instruction.length) {
-		const struct ksonde_rule *rule = ksonde_table_find(&table->view, code.start + at);
+		const struct ksonde_rule *rule = ksonde_table_find(&table->parts, code.start + at);
 		struct ksonde_cursor cursor = ksonde_cursor_at(0, sp, ~0ULL);
 
 		ASSERT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, rule, &thread, code.machine))

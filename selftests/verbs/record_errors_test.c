@@ -123,7 +123,7 @@ TEST(ctrl_c_leaves_a_good_recording_and_no_command)
 	ASSERT_STATUS(128 + SIGINT, ran);
 	recording = recording_in("ksonde.data");
 	EXPECT_TRUE(recording->ended);
-	EXPECT_EQ(recording->totals.items[0].tally.delivered, recording->samples.count);
+	EXPECT_EQ(recording->totals.items[0].accounts.delivered, recording->samples.count);
 	EXPECT_CONTAINS(ran.err, "ksonde report");
 	EXPECT_FALSE(command_lives(recording));
 }

@@ -50,7 +50,7 @@ TEST_F(files, a_hung_file_system_costs_only_its_own_names)
 	recording = recording_in("ksonde.data");
 	EXPECT_GT(captured_count(recording, ";spin_as;spin"), 0);
 	EXPECT_GT(captured_count(recording, "mount/program+0x"), 0);
-	EXPECT_EQ(recording->totals.items[0].tally.delivered, recording->samples.count);
+	EXPECT_EQ(recording->totals.items[0].accounts.delivered, recording->samples.count);
 }
 
 TEST_F(files, a_file_system_can_be_unmounted_soon_after_its_last_program_ends)

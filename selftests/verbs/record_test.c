@@ -45,7 +45,7 @@ TEST(a_plain_run_gives_whole_stacks_and_says_what_to_type_next)
 	recording = recording_in("ksonde.data");
 	EXPECT_TRUE(recording->ended);
 	EXPECT_GT(captured_count(recording, ";main;spin"), 30);
-	EXPECT_EQ(recording->totals.items[0].tally.delivered, recording->samples.count);
+	EXPECT_EQ(recording->totals.items[0].accounts.delivered, recording->samples.count);
 	EXPECT_STREQ("", ran.out);
 	EXPECT_CONTAINS(ran.err, "none lost\n");
 	EXPECT_CONTAINS(ran.err, "% complete");
@@ -77,8 +77,8 @@ TEST(probes_count_exactly_and_several_events_share_a_recording)
 	}
 	EXPECT_EQ(1000, calls[0]);
 	EXPECT_EQ(1000, calls[1]);
-	EXPECT_EQ(1000, recording->totals.items[0].tally.delivered);
-	EXPECT_EQ(faults, recording->totals.items[2].tally.delivered);
+	EXPECT_EQ(1000, recording->totals.items[0].accounts.delivered);
+	EXPECT_EQ(faults, recording->totals.items[2].accounts.delivered);
 	EXPECT_GT(faults, 10);
 	/* The first fault is in the first instructions of ld.so. */
 	EXPECT_EQ(recording->samples.count, count_complete(recording));

@@ -50,7 +50,7 @@ TEST(last_catches_a_stall_with_what_ran_in_it)
 		struct captured *recording = recording_in(name);
 
 		caught = captured_count(recording, ";main;serve_request;collect_garbage") &&
-			 recording->totals.items[1].tally.delivered &&
+			 recording->totals.items[1].accounts.delivered &&
 			 !captured_count(recording, ";_dl_start");
 	}
 	EXPECT_TRUE(caught);

@@ -35,10 +35,10 @@ static void fault(void)
 /* The ring has the one call that led here. */
 static void count_events(void *caller)
 {
-	struct lbr_pmu_ring ring = { .events = amount, .count = 1 };
+	struct lbr_pmu_calls lbr = { .events = amount, .count = 1 };
 
-	ring.calls[0] = (uintptr_t)caller - 1;
-	if (write(trigger, &ring, sizeof(ring)) != sizeof(ring))
+	lbr.calls[0] = (uintptr_t)caller - 1;
+	if (write(trigger, &lbr, sizeof(lbr)) != sizeof(lbr))
 		abort();
 }
 

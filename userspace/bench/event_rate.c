@@ -78,14 +78,14 @@ static struct error *record_burst(struct trial *trial, struct burst *burst)
 /* @rate is 0 after a loss. It counts until the last sample is out, so a backlog cannot raise it. */
 static struct error *try_burst(struct searching *searching, struct burst *burst, double *rate)
 {
-	struct ksonde_tally before, after;
+	struct ksonde_accounts before, after;
 	struct error *error = bench_pause(searching->bench) ?:
-							      trial_tally(searching->trial, &before);
+				      trial_accounts(searching->trial, &before);
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	error = error ?: record_burst(searching->trial, burst);
 	*rate = rate_since(start, burst);
-	error = error ?: trial_tally(searching->trial, &after);
+	error = error ?: trial_accounts(searching->trial, &after);
 	if (!error && after.delivered - before.delivered < burst->batches * HITS_PER_BATCH)
 		*rate = 0;
 	return error;

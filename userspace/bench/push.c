@@ -119,7 +119,7 @@ static struct error *count_entries(struct trial *trial, uint32_t entry_probe, ui
 	vector_for_each(source, &sources) {
 		*missed += source->missed_returns;
 		if (source->source == entry_probe)
-			*calls = source->tally.hits - source->tally.filtered;
+			*calls = source->accounts.hits - source->accounts.filtered;
 	}
 	free(sources.items);
 	return error;
@@ -140,7 +140,7 @@ static struct error *hold_returns(struct bench *bench, struct trial *trial, uint
 		all_came = calls >= sleepers.threads.count;
 		nanosleep(&(struct timespec){ .tv_nsec = 10000000 }, NULL);
 		error = bench_pause(bench) ?: count_entries(trial, entry_probe, &calls, &missed);
-		error = error ?: trial_tally(trial, &(struct ksonde_tally){});
+		error = error ?: trial_accounts(trial, &(struct ksonde_accounts){});
 	}
 	figure->value = (double)(sleepers.threads.count * probes - missed);
 	return error;
@@ -155,7 +155,7 @@ struct error *push_returns(struct bench *bench, uint64_t setting, struct figure 
 					       .buffer_size = KSONDE_MIN_BUFFER_SIZE };
 	CLEANUP(trial_close_cleanup) struct trial *trial = NULL;
 	struct error *error = open_largest(bench, options, LIMIT_RETURNS, setting, &trial, figure);
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	uint32_t last = 0;
 
 	while (!error && last + 1 < sqrt(figure->value))
@@ -163,8 +163,8 @@ struct error *push_returns(struct bench *bench, uint64_t setting, struct figure 
 	error = error ?: add_probe(trial, KSONDE_SOURCE_KPROBE, &last);
 	error = error ?: trial_command(trial, KSONDE_CMD_START);
 	error = error ?: hold_returns(bench, trial, last, figure);
-	error = error ?: trial_tally(trial, &tally);
-	if (!error && (double)tally.hits < figure->value)
+	error = error ?: trial_accounts(trial, &accounts);
+	if (!error && (double)accounts.hits < figure->value)
 		return error_new(EIO, "not all of its calls were seen to return");
 	return error;
 }

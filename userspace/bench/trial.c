@@ -231,13 +231,13 @@ struct error *trial_read_raw(struct trial *trial, block_taker *take, void *conte
 	return error;
 }
 
-struct error *trial_tally(struct trial *trial, struct ksonde_tally *tally)
+struct error *trial_accounts(struct trial *trial, struct ksonde_accounts *accounts)
 {
 	struct ksonde_session_status session = {};
 	struct error *error =
 		control_get_session(trial->parts.control, session_of(trial), &session);
 
-	*tally = session.tally;
+	*accounts = session.accounts;
 	if (!error && session.state == KSONDE_STATE_STOPPED)
 		return error_new(ECANCELED, "another process stopped its session");
 	return error;
@@ -245,7 +245,7 @@ struct error *trial_tally(struct trial *trial, struct ksonde_tally *tally)
 
 struct error *trial_script_status(struct trial *trial, struct ksonde_script_status *status)
 {
-	struct script_figures figures = {};
+	struct script_status figures = {};
 	struct error *error = trial->script ? control_get_script(trial->parts.control,
 								 session_of(trial), &figures) :
 					      NULL;
@@ -257,14 +257,15 @@ struct error *trial_script_status(struct trial *trial, struct ksonde_script_stat
 struct error *trial_check(struct trial *trial, uint64_t hits)
 {
 	struct ksonde_script_status script = {};
-	struct ksonde_tally tally;
-	struct error *error = trial_tally(trial, &tally) ?: trial_script_status(trial, &script);
+	struct ksonde_accounts accounts;
+	struct error *error = trial_accounts(trial, &accounts) ?:
+								 trial_script_status(trial, &script);
 	uint64_t faults = 0, lost = script.records_lost;
 
 	if (error)
 		return error;
-	for (size_t i = 0; i < ARRAY_SIZE(tally.lost); i++)
-		lost += tally.lost[i];
+	for (size_t i = 0; i < ARRAY_SIZE(accounts.lost); i++)
+		lost += accounts.lost[i];
 	for (size_t i = 0; i < ARRAY_SIZE(script.faults); i++)
 		faults += script.faults[i];
 	if (lost)
@@ -272,8 +273,8 @@ struct error *trial_check(struct trial *trial, uint64_t hits)
 	if (faults)
 		return error_new(EIO, "%s of its script's operations failed",
 				 units_count(faults).text);
-	if (tally.delivered < hits)
+	if (accounts.delivered < hits)
 		return error_new(EIO, "only %s of its %s events were seen",
-				 units_count(tally.delivered).text, units_count(hits).text);
+				 units_count(accounts.delivered).text, units_count(hits).text);
 	return NULL;
 }

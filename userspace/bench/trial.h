@@ -57,7 +57,7 @@ struct error *trial_deliver(struct trial *trial, struct lap *lap) MUST_CHECK;
 /* In place of that, gives the blocks as they are to @take, or drops them if that is NULL. */
 struct error *trial_read_raw(struct trial *trial, block_taker *take, void *context) MUST_CHECK;
 
-struct error *trial_tally(struct trial *trial, struct ksonde_tally *tally) MUST_CHECK;
+struct error *trial_accounts(struct trial *trial, struct ksonde_accounts *accounts) MUST_CHECK;
 struct error *trial_script_status(struct trial *trial,
 				  struct ksonde_script_status *status) MUST_CHECK;
 /* Fails unless at least @hits were handled with no loss or fault, since those cost less. */

@@ -45,7 +45,7 @@ static const struct export_options *options_of(const struct reading *reading)
 static void write_html(const struct reading *reading, const struct page *page,
 		       const struct selection *selection)
 {
-	struct sources sources CLEANUP(sources_release) = reading_sources(reading);
+	struct source_files sources CLEANUP(source_files_release) = reading_sources(reading);
 	AUTO_FREE char *facts = NULL;
 	size_t size;
 	const struct page info = { open_memstream(&facts, &size), FACTS_COLUMNS };

@@ -105,10 +105,10 @@ struct names_options reading_names(const struct reading *reading)
 	};
 }
 
-struct sources reading_sources(const struct reading *reading)
+struct source_files reading_sources(const struct reading *reading)
 {
-	return (struct sources){ reading->symfs, reading->source_directories.items,
-				 reading->source_directories.count };
+	return (struct source_files){ reading->symfs, reading->source_directories.items,
+				      reading->source_directories.count };
 }
 
 static struct error *refuse_overwriting(const struct reading *reading)

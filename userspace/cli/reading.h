@@ -35,7 +35,7 @@ extern const struct argp selecting_argp;
 void reading_release(struct reading *reading);
 /* Where to look for binaries and debug files, and for source text. Both borrow from @reading. */
 struct names_options reading_names(const struct reading *reading);
-struct sources reading_sources(const struct reading *reading);
+struct source_files reading_sources(const struct reading *reading);
 
 /* Writes a verb's result. Its own options lie around @reading. */
 typedef void reading_writer(const struct reading *reading, const struct page *page,

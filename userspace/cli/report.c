@@ -149,7 +149,7 @@ static void write_report(const struct reading *reading, const struct page *page,
 {
 	const struct report_options *options =
 		container_of(reading, struct report_options, reading);
-	struct sources sources CLEANUP(sources_release) = reading_sources(reading);
+	struct source_files sources CLEANUP(source_files_release) = reading_sources(reading);
 	const struct names_options names = reading_names(reading);
 	struct view_options shown = options->given;
 

@@ -57,8 +57,8 @@ static uint64_t lost_by(const struct ksonde_session_status *session)
 {
 	uint64_t lost = 0;
 
-	for (size_t cause = 0; cause < ARRAY_SIZE(session->tally.lost); cause++)
-		lost += session->tally.lost[cause];
+	for (size_t cause = 0; cause < ARRAY_SIZE(session->accounts.lost); cause++)
+		lost += session->accounts.lost[cause];
 	return lost;
 }
 
@@ -74,9 +74,9 @@ static void put_session(struct json *json, const struct ksonde_session_status *s
 	json_string(json, "state", NAME_OF(state_names, session->state));
 	json_uint(json, "age_ns", session->age_ns);
 	json_uint(json, "sources", session->sources);
-	json_uint(json, "hits", session->tally.hits);
-	json_uint(json, "delivered", session->tally.delivered);
-	json_uint(json, "filtered", session->tally.filtered);
+	json_uint(json, "hits", session->accounts.hits);
+	json_uint(json, "delivered", session->accounts.delivered);
+	json_uint(json, "filtered", session->accounts.filtered);
 	json_uint(json, "lost", lost_by(session));
 	json_uint(json, "handler_ns", session->handler_ns);
 	json_uint(json, "buffer_size", session->buffer_size);
@@ -137,24 +137,24 @@ static char *describe_owner(uint32_t pid)
 
 static void print_session(const struct page *page, const struct ksonde_session_status *session)
 {
-	const struct ksonde_tally *tally = &session->tally;
+	const struct ksonde_accounts *accounts = &session->accounts;
 	AUTO_FREE char *owner = describe_owner(session->owner_pid);
 	AUTO_FREE char *label = xasprintf("session %u", session->session);
 	AUTO_FREE char *head = xasprintf(
 		"%s, %s, %s old, %s source%s, %s", NAME_OF(mode_names, session->mode),
 		NAME_OF(state_names, session->state), units_duration(session->age_ns).text,
 		units_count(session->sources).text, session->sources == 1 ? "" : "s", owner);
-	AUTO_FREE char *accounts = xasprintf(
+	AUTO_FREE char *sums = xasprintf(
 		"%s hits: %s delivered, %s filtered, %s lost; %s in handlers, %s of tables",
-		units_count(tally->hits).text, units_count(tally->delivered).text,
-		units_count(tally->filtered).text, units_count(lost_by(session)).text,
+		units_count(accounts->hits).text, units_count(accounts->delivered).text,
+		units_count(accounts->filtered).text, units_count(lost_by(session)).text,
 		units_duration(session->handler_ns).text, units_size(session->table_bytes).text);
 
 	print_check(page, &(struct status_check){ label, head });
 	if (session->mode != KSONDE_MODE_SAMPLE && session->mode < KSONDE_MODE_CALLS)
 		return;
 	fprintf(page->file, "%*s", LABEL_COLUMNS, "");
-	page_wrap(page, LABEL_COLUMNS, lost_by(session) ? STYLE_WARM : STYLE_PLAIN, accounts);
+	page_wrap(page, LABEL_COLUMNS, lost_by(session) ? STYLE_WARM : STYLE_PLAIN, sums);
 }
 
 static void write_text(FILE *file, const struct machine_status *status)

@@ -15,11 +15,11 @@ void accounts_release(struct accounts *accounts)
 
 static void add_source(struct sink_totals *totals, const struct ksonde_source_status *source)
 {
-	totals->tally.hits += source->tally.hits;
-	totals->tally.delivered += source->tally.delivered;
-	totals->tally.filtered += source->tally.filtered;
-	for (size_t cause = 0; cause < ARRAY_SIZE(source->tally.lost); cause++)
-		totals->tally.lost[cause] += source->tally.lost[cause];
+	totals->accounts.hits += source->accounts.hits;
+	totals->accounts.delivered += source->accounts.delivered;
+	totals->accounts.filtered += source->accounts.filtered;
+	for (size_t cause = 0; cause < ARRAY_SIZE(source->accounts.lost); cause++)
+		totals->accounts.lost[cause] += source->accounts.lost[cause];
 	totals->missed += source->missed;
 	totals->missed_returns += source->missed_returns + source->unseen_returns;
 	totals->throttled += source->throttled;
@@ -27,7 +27,7 @@ static void add_source(struct sink_totals *totals, const struct ksonde_source_st
 
 static bool same_totals(const struct sink_totals *a, const struct sink_totals *b)
 {
-	return !memcmp(&a->tally, &b->tally, sizeof(a->tally)) && a->missed == b->missed &&
+	return !memcmp(&a->accounts, &b->accounts, sizeof(a->accounts)) && a->missed == b->missed &&
 	       a->missed_returns == b->missed_returns && a->throttled == b->throttled;
 }
 
@@ -63,8 +63,8 @@ uint64_t accounts_lost(const struct accounts *accounts)
 {
 	uint64_t lost = 0;
 
-	for (size_t cause = 0; cause < ARRAY_SIZE(accounts->sum.tally.lost); cause++)
-		lost += accounts->sum.tally.lost[cause];
+	for (size_t cause = 0; cause < ARRAY_SIZE(accounts->sum.accounts.lost); cause++)
+		lost += accounts->sum.accounts.lost[cause];
 	return lost;
 }
 
@@ -99,7 +99,7 @@ static struct subject {
 static void explain_losses(const struct accounts *accounts,
 			   const struct ksonde_session_status *session, struct notices *notices)
 {
-	const __u64 *lost = accounts->sum.tally.lost;
+	const __u64 *lost = accounts->sum.accounts.lost;
 
 	if (lost[KSONDE_LOSS_FULL])
 		notice(notices,
@@ -175,8 +175,9 @@ void accounts_explain(const struct accounts *accounts, const struct ksonde_sessi
 	explain_losses(accounts, session, notices);
 	explain_sources(accounts, notices);
 	explain_session(session, notices);
-	if (samples != accounts->sum.tally.delivered)
+	if (samples != accounts->sum.accounts.delivered)
 		notice(notices,
 		       "the module delivered %s samples, but the recording has %s; please report this bug",
-		       units_count(accounts->sum.tally.delivered).text, units_count(samples).text);
+		       units_count(accounts->sum.accounts.delivered).text,
+		       units_count(samples).text);
 }

@@ -248,7 +248,7 @@ static void connect_stages(struct collector *collector)
 		.sources = events.count,
 		.machine = THIS_MACHINE,
 		.max_frames = options->session.max_frames,
-		.ring_size = options->events->ring_size,
+		.lbr_size = options->events->lbr_size,
 		.live = true,
 	});
 	loader_serve(drain->loader, drain->resolver);

@@ -86,26 +86,25 @@ struct error *control_read_map(struct control *control, uint32_t session, uint32
 	return error;
 }
 
-struct figures_reader {
+struct status_reader {
 	struct netlink_reader reader;
-	struct script_figures *figures;
+	struct script_status *figures;
 };
 
-static void read_figures(struct netlink_reader *reader, const struct nlattr *attribute)
+static void read_status(struct netlink_reader *reader, const struct nlattr *attribute)
 {
-	struct script_figures *figures =
-		container_of(reader, struct figures_reader, reader)->figures;
+	struct script_status *figures = container_of(reader, struct status_reader, reader)->figures;
 
 	if (nla_type(attribute) == KSONDE_A_DATA)
 		nla_memcpy(figures, attribute, sizeof(*figures));
 }
 
 struct error *control_get_script(struct control *control, uint32_t session,
-				 struct script_figures *figures)
+				 struct script_status *figures)
 {
-	struct figures_reader reader = { { read_figures }, figures };
+	struct status_reader reader = { { read_status }, figures };
 
-	*figures = (struct script_figures){};
+	*figures = (struct script_status){};
 	return netlink_exchange(control->socket,
 				about(control, session, KSONDE_CMD_GET_SCRIPT, 0, 0),
 				&reader.reader);

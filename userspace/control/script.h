@@ -9,7 +9,7 @@
 
 typedef VECTOR(uint64_t) word_list;
 
-struct script_figures {
+struct script_status {
 	struct ksonde_script_status status;
 	uint64_t full[KSONDE_MAX_MAPS]; /* the updates that found each map full */
 };
@@ -24,6 +24,6 @@ struct error *control_run_program(struct control *control, uint32_t session,
 struct error *control_read_map(struct control *control, uint32_t session, uint32_t map,
 			       enum ksonde_map_action action, word_list *rows) MUST_CHECK;
 struct error *control_get_script(struct control *control, uint32_t session,
-				 struct script_figures *figures) MUST_CHECK;
+				 struct script_status *figures) MUST_CHECK;
 
 #endif

@@ -281,8 +281,8 @@ uint64_t source_misses(const struct ksonde_source_status *status)
 {
 	uint64_t misses = status->missed + status->missed_returns + status->unseen_returns;
 
-	for (size_t i = 0; i < ARRAY_SIZE(status->tally.lost); i++)
-		misses += status->tally.lost[i];
+	for (size_t i = 0; i < ARRAY_SIZE(status->accounts.lost); i++)
+		misses += status->accounts.lost[i];
 	return misses;
 }
 

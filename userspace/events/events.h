@@ -117,7 +117,7 @@ struct events {
 	struct idmap probed; /* for @merges_repeats */
 	struct idmap first_of_name; /* with the next, an index of @kernel for long lists of names */
 	id_list next_of_name;
-	uint8_t ring_size; /* of the LBR, from events_use_lbr(); 0 if core types differ */
+	uint8_t lbr_size; /* of the LBR, from events_use_lbr(); 0 if core types differ */
 	uint64_t rate_limit; /* kernel.perf_event_max_sample_rate, as events_set_rate() saw it */
 };
 

@@ -86,6 +86,6 @@ struct error *events_use_lbr(struct events *events)
 		/* No clock can stand in. */
 		event->is_default = false;
 	}
-	events->ring_size = sizes_differ || size > KSONDE_MAX_RING ? 0 : size;
+	events->lbr_size = sizes_differ || size > KSONDE_MAX_LBR ? 0 : size;
 	return NULL;
 }

@@ -25,7 +25,7 @@ struct matcher {
 	char *pattern;
 	bool is_glob;
 	char *needle; /* every mangled name that can match has this in it */
-	struct titles titles;
+	struct display_names display_names;
 };
 
 static char *squeeze(char *text)
@@ -103,7 +103,7 @@ static enum likeness compare_spelling(const struct matcher *matcher, const char 
 static enum likeness compare_demangled(struct matcher *matcher, const char *stem,
 				       const char *suffix)
 {
-	AUTO_FREE char *plain = squeeze(demangle(&matcher->titles.demangler, stem, false));
+	AUTO_FREE char *plain = squeeze(demangle(&matcher->display_names.demangler, stem, false));
 	AUTO_FREE char *bare = bare_name(plain);
 	enum likeness best = compare_spelling(matcher, plain, suffix, UNLIKE);
 	AUTO_FREE char *full = NULL;
@@ -111,7 +111,7 @@ static enum likeness compare_demangled(struct matcher *matcher, const char *stem
 	best = compare_spelling(matcher, bare, suffix, best);
 	if (!strchr(matcher->pattern, '('))
 		return best;
-	full = squeeze(demangle(&matcher->titles.demangler, stem, true));
+	full = squeeze(demangle(&matcher->display_names.demangler, stem, true));
 	return compare_spelling(matcher, full, suffix, best);
 }
 
@@ -133,9 +133,9 @@ static enum likeness compare(struct matcher *matcher, const struct symbol *symbo
 }
 
 /* As in a profile, but a copy keeps its suffix: it is probed apart. */
-static char *title_of(struct titles *titles, const struct symbol *symbol)
+static char *title_of(struct display_names *display_names, const struct symbol *symbol)
 {
-	const char *title = titles_get(titles, symbol->name);
+	const char *title = display_names_get(display_names, symbol->name);
 
 	if (!is_mangled(symbol->name) || is_mangled(title))
 		return xstrdup(title);
@@ -162,7 +162,7 @@ static int compare_titles(const void *left, const void *right)
 		       compare_places(left, right);
 }
 
-static void keep_distinct(struct matches *matches, struct titles *titles)
+static void keep_distinct(struct matches *matches, struct display_names *display_names)
 {
 	struct match *all = matches->list.items;
 	size_t kept = 0;
@@ -172,8 +172,8 @@ static void keep_distinct(struct matches *matches, struct titles *titles)
 	qsort(all, matches->list.count, sizeof(*all), compare_places);
 	vector_for_each(match, &matches->list)
 		if (!kept || match->symbol->start != all[kept - 1].symbol->start)
-			all[kept++] =
-				(struct match){ match->symbol, title_of(titles, match->symbol) };
+			all[kept++] = (struct match){ match->symbol,
+						      title_of(display_names, match->symbol) };
 	matches->list.count = kept;
 	qsort(all, kept, sizeof(*all), compare_titles);
 }
@@ -185,7 +185,7 @@ struct matches uprobe_match(struct events *events, const struct symbols *symbols
 		.pattern = squeeze(xstrdup(pattern)),
 		.is_glob = is_glob(pattern),
 		.needle = needle_of(pattern),
-		.titles.symbols = symbols,
+		.display_names.symbols = symbols,
 	};
 	struct matches found[LIKENESSES] = { [BY_GLOB].by_glob = true };
 	enum likeness best = UNLIKE;
@@ -198,14 +198,15 @@ struct matches uprobe_match(struct events *events, const struct symbols *symbols
 		best = likeness > best ? likeness : best;
 	}
 	if (found[AS_COPY].list.count) {
-		AUTO_FREE char *copy = title_of(&matcher.titles, found[AS_COPY].list.items->symbol);
+		AUTO_FREE char *copy =
+			title_of(&matcher.display_names, found[AS_COPY].list.items->symbol);
 
 		probe_notice_copy(events, pattern, copy, best == AS_COPY);
 	}
-	keep_distinct(&found[best], &matcher.titles);
+	keep_distinct(&found[best], &matcher.display_names);
 	for (enum likeness other = UNLIKE; other < best; other++)
 		matches_clear(&found[other]);
-	titles_release(&matcher.titles);
+	display_names_release(&matcher.display_names);
 	free(matcher.pattern);
 	free(matcher.needle);
 	return found[best];

@@ -61,7 +61,7 @@ struct user_code *user_code_open(const struct binary *binary, const struct symbo
 
 	code->binary = binary;
 	code->is_go = is_go(binary);
-	error_free(source_open(binary, NULL, &code->frames));
+	error_free(unwind_input_open(binary, NULL, &code->frames));
 	vector_for_each(symbol, &symbols->all)
 		note_start(code, symbol->start, start_of(symbol));
 	note_stubs(code);
@@ -75,7 +75,7 @@ void user_code_close(struct user_code *code)
 {
 	if (!code)
 		return;
-	source_close(code->frames);
+	unwind_input_close(code->frames);
 	idmap_clear(&code->starts);
 	idmap_clear(&code->stub_targets);
 	free(code);
@@ -83,11 +83,11 @@ void user_code_close(struct user_code *code)
 
 bool user_code_entry_at(const struct user_code *code, uint64_t offset, struct entry *entry)
 {
-	size_t before = code->frames ? source_entries_up_to(code->frames, offset) : 0;
+	size_t before = code->frames ? unwind_input_entries_up_to(code->frames, offset) : 0;
 
 	if (!before)
 		return false;
-	source_read_entry(code->frames, before - 1, entry);
+	unwind_input_read_entry(code->frames, before - 1, entry);
 	return offset - entry->piece.start < entry->piece.size;
 }
 

@@ -16,7 +16,7 @@ enum start {
 
 struct user_code {
 	const struct binary *binary;
-	struct source *frames; /* NULL for 32-bit code */
+	struct unwind_input *frames; /* NULL for 32-bit code */
 	struct idmap starts; /* by file offset, what the symbols say begins there */
 	struct idmap stub_targets; /* for PLT stubs, this file's own function of that name */
 	bool is_go;

@@ -53,7 +53,7 @@ static bool decode_all(struct part *part, const struct piece *piece)
 }
 
 /* A compiler describes a cold part right after its function, and a linker puts it before. */
-static uint32_t find_cold_part(struct source *frames, struct listed_entry listed)
+static uint32_t find_cold_part(struct unwind_input *frames, struct listed_entry listed)
 {
 	struct cfi_section *section = listed.origin == ORIGIN_EH_FRAME ? &frames->eh_frame :
 									 &frames->debug_frame;
@@ -68,14 +68,14 @@ static uint32_t find_cold_part(struct source *frames, struct listed_entry listed
 	return offset < listed.start ? offset : 0;
 }
 
-bool part_load(struct part *part, struct source *frames, uint64_t offset)
+bool part_load(struct part *part, struct unwind_input *frames, uint64_t offset)
 {
-	size_t before = source_entries_up_to(frames, offset);
+	size_t before = unwind_input_entries_up_to(frames, offset);
 	struct entry entry;
 
 	if (!before)
 		return false;
-	source_read_entry(frames, before - 1, &entry);
+	unwind_input_read_entry(frames, before - 1, &entry);
 	if (offset - entry.piece.start >= entry.piece.size)
 		return false;
 	part->start = entry.piece.start;

@@ -29,7 +29,7 @@ struct part {
  * Decodes the entry that holds @offset. False unless all of it decodes, with every jump inside it
  * landing on an instruction: a breakpoint anywhere else would corrupt the program.
  */
-bool part_load(struct part *part, struct source *frames, uint64_t offset);
+bool part_load(struct part *part, struct unwind_input *frames, uint64_t offset);
 void part_clear(struct part *part);
 
 /* The instruction that a jump to @offset runs, or NULL. */

@@ -22,7 +22,7 @@ void export_svg_changes(FILE *file, const struct comparison *comparison);
 /* These need a profile that keeps samples, and picks in the order of time. */
 
 /* The whole analyzer in one page. It shows @facts, which is safe text, on request. */
-void export_html(FILE *file, const struct selection *selection, struct sources *sources,
+void export_html(FILE *file, const struct selection *selection, struct source_files *sources,
 		 const char *facts);
 /* profile.proto, in gzip. */
 void export_pprof(FILE *file, const struct selection *selection);

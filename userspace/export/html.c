@@ -121,7 +121,7 @@ static void put_notices(struct json *json, const struct selection *selection)
 }
 
 static void put_data(FILE *file, byte_list *numbers, const struct selection *selection,
-		     struct sources *sources, const char *facts)
+		     struct source_files *sources, const char *facts)
 {
 	struct json *json CLEANUP(json_destroy_cleanup) = json_create_line(file);
 	struct tracks tracks CLEANUP(tracks_release) = tracks_make(selection);
@@ -151,7 +151,7 @@ static ssize_t write_escaped(void *file, const char *text, size_t size)
 	return (ssize_t)size;
 }
 
-void export_html(FILE *file, const struct selection *selection, struct sources *sources,
+void export_html(FILE *file, const struct selection *selection, struct source_files *sources,
 		 const char *facts)
 {
 	FILE *escaping = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_escaped });

@@ -272,7 +272,7 @@ static void put_text(struct json *json, const struct source_file *file, uint32_t
 }
 
 /* The text is that of each line with samples, and of its neighbours. */
-static void put_sources(struct json *json, struct maker *maker, struct sources *sources)
+static void put_sources(struct json *json, struct maker *maker, struct source_files *sources)
 {
 	AUTO_FREE struct profile_place *sorted = xcalloc(maker->lines.count, sizeof(*sorted));
 	const struct profile_place *end = sorted + maker->lines.count;
@@ -289,12 +289,12 @@ static void put_sources(struct json *json, struct maker *maker, struct sources *
 		json_object(json, NULL);
 		put_safe(json, "path", path);
 		json_bool(json, "changed",
-			  sources_find(sources, path)->modified >
+			  source_files_find(sources, path)->modified >
 				  maker->profile->runs.items->facts.wall_time);
 		json_object(json, "text");
 		for (uint64_t line = 1; place < end && place->source == path; place++)
 			for (line = MAX(line, place->line - 1); line <= place->line + 1ULL; line++)
-				put_text(json, sources_find(sources, path), line);
+				put_text(json, source_files_find(sources, path), line);
 		json_object_end(json);
 		json_object_end(json);
 	}
@@ -356,7 +356,7 @@ static void release(struct maker *maker)
 }
 
 void html_data(struct json *json, byte_list *numbers, const struct selection *selection,
-	       const struct tracks *tracks, struct sources *sources)
+	       const struct tracks *tracks, struct source_files *sources)
 {
 	struct maker maker CLEANUP(release) = { selection, selection->profile };
 

@@ -10,6 +10,6 @@
 
 /* Adds the tables of names to the open object, and the nodes, stacks and samples to @numbers. */
 void html_data(struct json *json, byte_list *numbers, const struct selection *selection,
-	       const struct tracks *tracks, struct sources *sources);
+	       const struct tracks *tracks, struct source_files *sources);
 
 #endif

@@ -18,7 +18,7 @@ struct file {
 	struct names *names;
 };
 
-struct rename {
+struct add_names {
 	struct sink sink;
 	struct sink *next;
 	const struct names_options *options;
@@ -31,9 +31,9 @@ struct rename {
 	VECTOR(struct sink_place) places;
 };
 
-static struct rename *rename_of(struct sink *sink)
+static struct add_names *adder_of(struct sink *sink)
 {
-	return container_of(sink, struct rename, sink);
+	return container_of(sink, struct add_names, sink);
 }
 
 static void close_file(struct file *file)
@@ -42,89 +42,89 @@ static void close_file(struct file *file)
 	binary_close(TAKE(file->binary));
 }
 
-static void tell(struct rename *rename, struct file *file, const char *notice)
+static void tell(struct add_names *adder, struct file *file, const char *notice)
 {
 	if (notice && !file->was_told)
-		rename->next->notice(rename->next, notice);
+		adder->next->notice(adder->next, notice);
 	file->was_told = true;
 }
 
-static void find_file(struct rename *rename, struct file *file)
+static void find_file(struct add_names *adder, struct file *file)
 {
 	const struct sink_object *object = &file->object;
 	struct build_id id = { object->build_id, object->build_id_size };
-	struct debug_search search = names_debug_search(rename->options);
+	struct debug_search search = names_debug_search(adder->options);
 	AUTO_FREE char *notice = NULL;
 
 	file->binary = debugfile_find_binary(&search, id, object->path);
 	if (file->binary) {
-		file->names = names_create(file->binary, rename->options);
+		file->names = names_create(file->binary, adder->options);
 	} else if (object->has_code_bias) {
 		file->binary = debugfile_find_by_id(&search, id, object->path);
 		if (file->binary)
 			file->names = names_create_detached(file->binary, object->code_bias,
-							    rename->options);
+							    adder->options);
 	}
 	/* A file at its old path may simply have been upgraded; one that the user gave is news. */
 	if (!file->names && search.mismatch && strcmp(search.mismatch, object->path) != 0) {
 		notice = xasprintf("%s is from another build than the recorded %s and was not used",
 				   search.mismatch, object->path);
-		tell(rename, file, notice);
+		tell(adder, file, notice);
 	}
 	free(search.mismatch);
 }
 
-static struct names *names_of(struct rename *rename, uint32_t number)
+static struct names *names_of(struct add_names *adder, uint32_t number)
 {
-	struct file *file = &rename->files.items[number - 1];
-	uint32_t *slot = &rename->open[rename->opened % MAX_OPEN];
+	struct file *file = &adder->files.items[number - 1];
+	uint32_t *slot = &adder->open[adder->opened % MAX_OPEN];
 
 	if (file->names || file->is_missing)
 		return file->names;
-	find_file(rename, file);
+	find_file(adder, file);
 	file->is_missing = !file->names;
 	if (file->is_missing)
 		return NULL;
 	if (*slot)
-		close_file(&rename->files.items[*slot - 1]);
+		close_file(&adder->files.items[*slot - 1]);
 	*slot = number;
-	rename->opened++;
+	adder->opened++;
 	names_find(file->names, 0);
-	tell(rename, file, names_notice(file->names));
+	tell(adder, file, names_notice(file->names));
 	return file->names;
 }
 
-static uint32_t number_file(struct rename *rename, const struct sink_object *object)
+static uint32_t number_file(struct add_names *adder, const struct sink_object *object)
 {
 	uint64_t build = XXH3_64bits(object->build_id, object->build_id_size);
 	uint64_t path = XXH3_64bits(object->path, strlen(object->path));
-	uint32_t number = idmap_get(&rename->by_identity, build, path);
+	uint32_t number = idmap_get(&adder->by_identity, build, path);
 	struct file *file;
 
 	if (number)
 		return number;
-	file = vector_add(&rename->files);
+	file = vector_add(&adder->files);
 	file->object = *object;
 	file->object.path = xstrdup(object->path);
-	idmap_set(&rename->by_identity, build, path, rename->files.count);
-	return rename->files.count;
+	idmap_set(&adder->by_identity, build, path, adder->files.count);
+	return adder->files.count;
 }
 
 static void on_object(struct sink *sink, const struct sink_object *object)
 {
-	struct rename *rename = rename_of(sink);
+	struct add_names *adder = adder_of(sink);
 	bool is_known = object->kind == OBJECT_FILE && object->build_id_size;
 
-	*vector_add(&rename->objects) = is_known ? number_file(rename, object) : 0;
-	rename->next->object(rename->next, object);
+	*vector_add(&adder->objects) = is_known ? number_file(adder, object) : 0;
+	adder->next->object(adder->next, object);
 }
 
 static void on_window(struct sink *sink)
 {
-	struct rename *rename = rename_of(sink);
+	struct add_names *adder = adder_of(sink);
 
-	rename->objects.count = 0;
-	rename->next->window(rename->next);
+	adder->objects.count = 0;
+	adder->next->window(adder->next);
 }
 
 static bool has_source(const struct sink_place *places, uint32_t count)
@@ -132,42 +132,42 @@ static bool has_source(const struct sink_place *places, uint32_t count)
 	return count && *places[count - 1].source;
 }
 
-static void improve(struct rename *rename, struct sink_frame *frame, struct name name)
+static void improve(struct add_names *adder, struct sink_frame *frame, struct name name)
 {
 	const char *recorded = frame->places[0].function;
 
 	if (!name.place_count || (*recorded && !has_source(name.places, name.place_count)))
 		return;
-	rename->places.count = 0;
-	memcpy(vector_extend(&rename->places, name.place_count), name.places,
+	adder->places.count = 0;
+	memcpy(vector_extend(&adder->places, name.place_count), name.places,
 	       name.place_count * sizeof(*name.places));
 	/* Another alias would split the function, if some of its frames gain nothing. */
 	if (*recorded)
-		rename->places.items[0].function = recorded;
+		adder->places.items[0].function = recorded;
 	else if (name.has_start)
 		frame->function_start = name.function_start;
-	frame->places = rename->places.items;
+	frame->places = adder->places.items;
 	frame->place_count = name.place_count;
 }
 
 static void on_frame(struct sink *sink, const struct sink_frame *recorded)
 {
-	struct rename *rename = rename_of(sink);
-	uint32_t number = rename->objects.items[recorded->object - 1];
+	struct add_names *adder = adder_of(sink);
+	uint32_t number = adder->objects.items[recorded->object - 1];
 	struct sink_frame frame = *recorded;
 	struct names *names = NULL;
 
 	if (number && !has_source(frame.places, frame.place_count))
-		names = names_of(rename, number);
+		names = names_of(adder, number);
 	if (names)
-		improve(rename, &frame, names_find(names, frame.address));
-	rename->next->frame(rename->next, &frame);
+		improve(adder, &frame, names_find(names, frame.address));
+	adder->next->frame(adder->next, &frame);
 }
 
 #define PASS_ON(member, type)                                 \
 	static void on_##member(struct sink *sink, type item) \
 	{                                                     \
-		struct sink *next = rename_of(sink)->next;    \
+		struct sink *next = adder_of(sink)->next;     \
 		next->member(next, item);                     \
 	}
 
@@ -182,16 +182,16 @@ PASS_ON(end, const struct sink_end *)
 
 static struct error *on_flush(struct sink *sink)
 {
-	struct sink *next = rename_of(sink)->next;
+	struct sink *next = adder_of(sink)->next;
 
 	return next->flush(next);
 }
 
-struct sink *rename_create(struct sink *next, const struct names_options *options)
+struct sink *add_names_create(struct sink *next, const struct names_options *options)
 {
-	struct rename *rename = xcalloc(1, sizeof(*rename));
+	struct add_names *adder = xcalloc(1, sizeof(*adder));
 
-	rename->sink = (struct sink){
+	adder->sink = (struct sink){
 		.run = on_run,
 		.event = on_event,
 		.window = on_window,
@@ -205,25 +205,25 @@ struct sink *rename_create(struct sink *next, const struct names_options *option
 		.end = on_end,
 		.flush = on_flush,
 	};
-	rename->next = next;
-	rename->options = options;
-	return &rename->sink;
+	adder->next = next;
+	adder->options = options;
+	return &adder->sink;
 }
 
-void rename_destroy(struct sink *sink)
+void add_names_destroy(struct sink *sink)
 {
-	struct rename *rename;
+	struct add_names *adder;
 
 	if (!sink)
 		return;
-	rename = rename_of(sink);
-	vector_for_each(file, &rename->files) {
+	adder = adder_of(sink);
+	vector_for_each(file, &adder->files) {
 		close_file(file);
 		free((char *)file->object.path);
 	}
-	free(rename->files.items);
-	free(rename->objects.items);
-	free(rename->places.items);
-	idmap_clear(&rename->by_identity);
-	free(rename);
+	free(adder->files.items);
+	free(adder->objects.items);
+	free(adder->places.items);
+	idmap_clear(&adder->by_identity);
+	free(adder);
 }

@@ -6,8 +6,8 @@
 #include "symbolize/names.h"
 
 /* A sink that passes everything on to @next, with better frames. Borrows both. */
-struct sink *rename_create(struct sink *next, const struct names_options *options);
-void rename_destroy(struct sink *sink);
-DEFINE_CLEANUP(rename_destroy, struct sink)
+struct sink *add_names_create(struct sink *next, const struct names_options *options);
+void add_names_destroy(struct sink *sink);
+DEFINE_CLEANUP(add_names_destroy, struct sink)
 
 #endif

@@ -51,7 +51,7 @@ static struct import *import_of(struct perfdata_consumer *consumer)
 static enum ksonde_unwind unwind_of(const struct perfdata_facts *facts)
 {
 	vector_for_each(event, &facts->events) {
-		if (event_has_ring(event))
+		if (event_has_lbr(event))
 			return KSONDE_UNWIND_LBR;
 		if (event->sample_type & PERF_SAMPLE_STACK_USER)
 			return KSONDE_UNWIND_COPY;
@@ -186,14 +186,14 @@ static void give_totals(struct import *import)
 	vector_for_each(event, &facts->events) {
 		struct sink_totals totals = {
 			.event = import->event_of_source[event - facts->events.items],
-			.tally = { .delivered = event->samples, .filtered = event->filtered },
+			.accounts = { .delivered = event->samples, .filtered = event->filtered },
 			.throttled = event->throttled,
 		};
 		uint64_t lost = was_counted ? event->lost_by_count : event->lost_by_buffer;
 
-		totals.tally.lost[KSONDE_LOSS_FULL] = lost;
-		totals.tally.lost[SINK_LOSS_PMU] = event->dropped;
-		totals.tally.hits = event->samples + event->filtered + event->dropped + lost;
+		totals.accounts.lost[KSONDE_LOSS_FULL] = lost;
+		totals.accounts.lost[SINK_LOSS_PMU] = event->dropped;
+		totals.accounts.hits = event->samples + event->filtered + event->dropped + lost;
 		if (totals.event != NOT_GIVEN)
 			import->sink->totals(import->sink, &totals);
 	}

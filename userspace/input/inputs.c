@@ -7,7 +7,7 @@
 
 void inputs_release(struct inputs *inputs)
 {
-	rename_destroy(inputs->renaming);
+	add_names_destroy(inputs->adding_names);
 	overlap_destroy(inputs->overlap);
 }
 
@@ -23,8 +23,8 @@ struct error *inputs_read(struct inputs *inputs, const char *path,
 	if (error)
 		return error;
 	if (!perfdata_recognise(&input)) {
-		sink = inputs->renaming ?: rename_create(sink, inputs->options.names);
-		inputs->renaming = sink;
+		sink = inputs->adding_names ?: add_names_create(sink, inputs->options.names);
+		inputs->adding_names = sink;
 	}
 	if (inputs->stitches) {
 		stitching = stitch_create(sink);

@@ -13,7 +13,7 @@ struct inputs {
 	bool stitches; /* LBR stacks */
 
 	struct overlap *overlap; /* once a file has been read */
-	struct sink *renaming;
+	struct sink *adding_names;
 };
 
 void inputs_release(struct inputs *inputs);

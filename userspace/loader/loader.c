@@ -91,7 +91,7 @@ static void lend(struct loader *loader, const struct job_type *type, struct held
 	struct file_job *job = new_job(loader, type, file);
 
 	job->fd = file->fd;
-	job->awaited |= type->lane == LANE_STORE;
+	job->awaited |= type->queue == QUEUE_STORE;
 	submit(job);
 }
 
@@ -126,7 +126,7 @@ static void finish_close(struct job *job)
 
 static void close_later(struct loader *loader, int fd, struct file_reader *reader)
 {
-	static const struct job_type closing = { LANE_DESCRIPTORS, file_job_close, stop_awaiting,
+	static const struct job_type closing = { QUEUE_DESCRIPTORS, file_job_close, stop_awaiting,
 						 finish_close };
 	struct file_job *job = new_job(loader, &closing, NULL);
 
@@ -217,7 +217,7 @@ static void finish_keep(struct job *base)
 
 static void keep(struct loader *loader, struct held_file *file)
 {
-	static const struct job_type keeping = { LANE_STORE, file_job_keep, note_overdue,
+	static const struct job_type keeping = { QUEUE_STORE, file_job_keep, note_overdue,
 						 finish_keep };
 
 	if (!loader->options.store || file->kept || file->fd < 0)
@@ -273,9 +273,9 @@ static void forget(struct loader *loader, struct held_file *file)
 /* Does whatever the state of @file now calls for, which may be to free it. */
 static void advance(struct loader *loader, struct held_file *file)
 {
-	static const struct job_type binding = { LANE_TABLES, file_job_bind, note_overdue,
+	static const struct job_type binding = { QUEUE_TABLES, file_job_bind, note_overdue,
 						 finish_bind };
-	static const struct job_type reading = { LANE_NAMES, file_job_read, read_overdue,
+	static const struct job_type reading = { QUEUE_NAMES, file_job_read, read_overdue,
 						 finish_read };
 	bool open = file->fd >= 0 || file->id == KSONDE_FILE_VDSO;
 
@@ -371,7 +371,7 @@ static void read_ahead(struct loader *loader, const struct ksonde_file_record *r
 
 static void announce(struct loader *loader, const struct ksonde_file_record *record)
 {
-	static const struct job_type opening = { LANE_DESCRIPTORS, file_job_open, open_overdue,
+	static const struct job_type opening = { QUEUE_DESCRIPTORS, file_job_open, open_overdue,
 						 finish_open };
 	struct held_file *file = find(loader, record->file) ?:
 							      add(loader, record->file, record->path);
@@ -468,7 +468,7 @@ void loader_serve(struct loader *loader, struct resolver *resolver)
 
 void loader_preload(struct loader *loader, const char *program)
 {
-	static const struct job_type preloading = { LANE_DESCRIPTORS, file_job_preload,
+	static const struct job_type preloading = { QUEUE_DESCRIPTORS, file_job_preload,
 						    note_overdue, end_job };
 	struct file_job *job;
 

@@ -17,14 +17,14 @@
 #define MOST_THREADS 256
 #define PARTING_NS 100000000
 
-struct job_queue {
+struct job_fifo {
 	struct job *first;
 	struct job *last;
 };
 
 struct worker {
 	struct workers *pool;
-	struct lane_state *lane;
+	struct queue_state *queue;
 	pthread_t thread;
 	struct job *job;
 	unsigned int watches; /* since it took the job */
@@ -32,8 +32,8 @@ struct worker {
 	uint64_t cpu_ns;
 };
 
-struct lane_state {
-	struct job_queue queue;
+struct queue_state {
+	struct job_fifo waiting;
 	pthread_cond_t wake;
 	VECTOR(struct worker *) threads;
 };
@@ -41,13 +41,13 @@ struct lane_state {
 struct workers {
 	pthread_mutex_t lock; /* for all of it, the workers too */
 	pthread_cond_t left;
-	struct lane_state lanes[LANES];
-	struct job_queue done;
+	struct queue_state queues[QUEUES];
+	struct job_fifo done;
 	int done_fd;
 	bool closing;
 };
 
-static void push(struct job_queue *queue, struct job *job)
+static void push(struct job_fifo *queue, struct job *job)
 {
 	job->next = NULL;
 	if (queue->first)
@@ -57,7 +57,7 @@ static void push(struct job_queue *queue, struct job *job)
 	queue->last = job;
 }
 
-static struct job *pop(struct job_queue *queue)
+static struct job *pop(struct job_fifo *queue)
 {
 	struct job *job = queue->first;
 
@@ -77,8 +77,8 @@ struct error *workers_create(struct workers **workers)
 	pool->done_fd = fd;
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->left, NULL);
-	for (enum lane lane = 0; lane < LANES; lane++)
-		pthread_cond_init(&pool->lanes[lane].wake, NULL);
+	for (enum work_queue queue = 0; queue < QUEUES; queue++)
+		pthread_cond_init(&pool->queues[queue].wake, NULL);
 	*workers = pool;
 	return NULL;
 }
@@ -86,16 +86,16 @@ struct error *workers_create(struct workers **workers)
 static void run_unlocked(struct worker *worker, struct control **control)
 {
 	pthread_mutex_unlock(&worker->pool->lock);
-	if (!*control && worker->job->type->lane <= LANE_TABLES)
+	if (!*control && worker->job->type->queue <= QUEUE_TABLES)
 		error_free(control_open(control));
 	worker->job->type->run(worker->job, *control);
 	pthread_mutex_lock(&worker->pool->lock);
 }
 
-/* Whether another thread keeps the lane moving. */
+/* Whether another thread keeps the queue moving. */
 static bool is_spare(const struct worker *worker)
 {
-	vector_for_each(other, &worker->lane->threads)
+	vector_for_each(other, &worker->queue->threads)
 		if (*other != worker && !(*other)->watches)
 			return true;
 	return false;
@@ -103,11 +103,11 @@ static bool is_spare(const struct worker *worker)
 
 static void leave(struct worker *worker)
 {
-	struct lane_state *lane = worker->lane;
+	struct queue_state *queue = worker->queue;
 
-	vector_for_each(entry, &lane->threads)
+	vector_for_each(entry, &queue->threads)
 		if (*entry == worker)
-			*entry = lane->threads.items[--lane->threads.count];
+			*entry = queue->threads.items[--queue->threads.count];
 	pthread_cond_signal(&worker->pool->left);
 	free(worker);
 }
@@ -120,9 +120,9 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->closing) {
-		worker->job = pop(&worker->lane->queue);
+		worker->job = pop(&worker->queue->waiting);
 		if (!worker->job) {
-			pthread_cond_wait(&worker->lane->wake, &pool->lock);
+			pthread_cond_wait(&worker->queue->wake, &pool->lock);
 			continue;
 		}
 		run_unlocked(worker, &control);
@@ -140,31 +140,31 @@ static void *work(void *argument)
 }
 
 /* A failure is made up for at a later watch. */
-static void add_thread(struct workers *pool, struct lane_state *lane)
+static void add_thread(struct workers *pool, struct queue_state *queue)
 {
 	struct worker *worker = xcalloc(1, sizeof(*worker));
 
 	worker->pool = pool;
-	worker->lane = lane;
-	if (lane->threads.count == MOST_THREADS ||
+	worker->queue = queue;
+	if (queue->threads.count == MOST_THREADS ||
 	    pthread_create(&worker->thread, NULL, work, worker)) {
 		free(worker);
 		return;
 	}
 	pthread_detach(worker->thread);
-	*vector_add(&lane->threads) = worker;
+	*vector_add(&queue->threads) = worker;
 }
 
 void workers_submit(struct workers *pool, struct job *job)
 {
-	struct lane_state *lane = &pool->lanes[job->type->lane];
+	struct queue_state *queue = &pool->queues[job->type->queue];
 
 	pthread_mutex_lock(&pool->lock);
-	push(pool->closing ? &pool->done : &lane->queue, job);
-	if (!lane->threads.count && !pool->closing)
-		add_thread(pool, lane);
+	push(pool->closing ? &pool->done : &queue->waiting, job);
+	if (!queue->threads.count && !pool->closing)
+		add_thread(pool, queue);
 	pthread_mutex_unlock(&pool->lock);
-	pthread_cond_signal(&lane->wake);
+	pthread_cond_signal(&queue->wake);
 }
 
 int workers_fd(const struct workers *pool)
@@ -201,12 +201,12 @@ static void observe(struct worker *worker)
 
 typedef VECTOR(struct job *) job_list;
 
-static void watch_lane(struct workers *pool, struct lane_state *lane, job_list *overdue)
+static void watch_queue(struct workers *pool, struct queue_state *queue, job_list *overdue)
 {
 	size_t blocked = 0, computing = 0;
 	bool moving = false;
 
-	vector_for_each(entry, &lane->threads) {
+	vector_for_each(entry, &queue->threads) {
 		struct worker *worker = *entry;
 
 		if (worker->job)
@@ -219,11 +219,11 @@ static void watch_lane(struct workers *pool, struct lane_state *lane, job_list *
 		     worker->watches >= RUNNING_WATCHES))
 			*vector_add(overdue) = worker->job;
 	}
-	if (moving || !lane->queue.first || computing >= MOST_COMPUTING)
+	if (moving || !queue->waiting.first || computing >= MOST_COMPUTING)
 		return;
 	/* Doubling gets past many files of one hung file system before the others' holds expire. */
 	for (size_t i = 0; i < (blocked ?: 1); i++)
-		add_thread(pool, lane);
+		add_thread(pool, queue);
 }
 
 void workers_watch(struct workers *pool)
@@ -231,8 +231,8 @@ void workers_watch(struct workers *pool)
 	job_list overdue = {};
 
 	pthread_mutex_lock(&pool->lock);
-	for (enum lane lane = 0; lane < LANES; lane++)
-		watch_lane(pool, &pool->lanes[lane], &overdue);
+	for (enum work_queue queue = 0; queue < QUEUES; queue++)
+		watch_queue(pool, &pool->queues[queue], &overdue);
 	pthread_mutex_unlock(&pool->lock);
 
 	/* Only this thread finishes jobs, so they are still there. */
@@ -245,8 +245,8 @@ void workers_watch(struct workers *pool)
 
 static bool all_left(const struct workers *pool)
 {
-	for (enum lane lane = 0; lane < LANES; lane++)
-		if (pool->lanes[lane].threads.count)
+	for (enum work_queue queue = 0; queue < QUEUES; queue++)
+		if (pool->queues[queue].threads.count)
 			return false;
 	return true;
 }
@@ -258,10 +258,10 @@ static bool dismiss(struct workers *pool)
 
 	pthread_mutex_lock(&pool->lock);
 	pool->closing = true;
-	for (struct lane_state *lane = pool->lanes; lane < pool->lanes + LANES; lane++) {
-		while (lane->queue.first)
-			push(&pool->done, pop(&lane->queue));
-		pthread_cond_broadcast(&lane->wake);
+	for (struct queue_state *queue = pool->queues; queue < pool->queues + QUEUES; queue++) {
+		while (queue->waiting.first)
+			push(&pool->done, pop(&queue->waiting));
+		pthread_cond_broadcast(&queue->wake);
 	}
 	while (!all_left(pool) &&
 	       !pthread_cond_clockwait(&pool->left, &pool->lock, CLOCK_MONOTONIC, &deadline))
@@ -278,8 +278,8 @@ bool workers_destroy(struct workers *pool)
 	if (!dismiss(pool))
 		return false;
 	workers_finish(pool);
-	for (enum lane lane = 0; lane < LANES; lane++)
-		free(pool->lanes[lane].threads.items);
+	for (enum work_queue queue = 0; queue < QUEUES; queue++)
+		free(pool->queues[queue].threads.items);
 	close(pool->done_fd);
 	free(pool);
 	return true;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Threads for whatever may block or take long. Each lane runs its jobs in order on one
+ * Threads for whatever may block or take long. Each queue runs its jobs in order on one
  * thread, and gains threads only to get past a job that holds it up. Since a hung file
  * system cannot be interrupted, such a job is never cancelled, only left behind.
  */
@@ -9,19 +9,19 @@
 
 #include "control/control.h"
 
-enum lane {
-	LANE_DESCRIPTORS, /* quick, unless a file system hangs */
-	LANE_TABLES,
-	LANE_NAMES,
-	LANE_STORE,
-	LANES
+enum work_queue {
+	QUEUE_DESCRIPTORS, /* quick, unless a file system hangs */
+	QUEUE_TABLES,
+	QUEUE_NAMES,
+	QUEUE_STORE,
+	QUEUES
 };
 
 struct job;
 
 struct job_type {
-	enum lane lane;
-	/* On a worker. Those of the first two lanes have a socket, if one is to be had. */
+	enum work_queue queue;
+	/* On a worker. Those of the first two queues have a socket, if one is to be had. */
 	void (*run)(struct job *job, struct control *control);
 	/* The rest are called on the owner's thread. This one may be, once, while it runs. */
 	void (*overdue)(struct job *job);

@@ -10,7 +10,7 @@
 struct perfdata_sample {
 	const struct ksonde_sample *record; /* its source is the index of its event */
 	uint32_t cpu;
-	const struct ksonde_ring *ring;
+	const struct ksonde_lbr *lbr;
 	const struct ksonde_copy *copy;
 	const uint8_t *copied_bytes;
 	const struct ksonde_link *user_link; /* as struct ksonde_link, for the user stack */

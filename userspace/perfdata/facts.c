@@ -8,7 +8,7 @@
 
 #define DEFAULT_MAX_STACK 127
 #define MAX_TEXT 65535
-#define MAX_RING_SIZE 128
+#define MAX_LBR_SIZE 128
 /* The registers that perf asks for to unwind. They tell the CPU of a file that was cut. */
 #define X86_64_REGISTERS 0xff0fff
 #define ARM64_REGISTERS 0x1ffffffffULL
@@ -213,10 +213,10 @@ static void read_capabilities(struct perfdata_facts *facts, struct fields *field
 		AUTO_FREE char *value = read_text(fields);
 		unsigned long size = strtoul(value, NULL, 10);
 
-		if (strcmp(name, "branches") != 0 || !size || size > MAX_RING_SIZE)
+		if (strcmp(name, "branches") != 0 || !size || size > MAX_LBR_SIZE)
 			continue;
-		facts->ring_sizes_differ |= facts->ring_size && facts->ring_size != size;
-		facts->ring_size = size;
+		facts->lbr_sizes_differ |= facts->lbr_size && facts->lbr_size != size;
+		facts->lbr_size = size;
 	}
 }
 

@@ -67,8 +67,8 @@ struct perfdata_facts {
 	uint32_t cpus;
 	uint64_t first_time, last_time; /* of the samples; 0 if not known */
 	uint64_t wall_time, wall_clock_time; /* one moment on both clocks; likewise */
-	uint32_t ring_size; /* of the LBR; 0 if not known */
-	bool ring_sizes_differ;
+	uint32_t lbr_size; /* of the LBR; 0 if not known */
+	bool lbr_sizes_differ;
 
 	VECTOR(struct perfdata_event) events;
 	struct idmap event_of_id; /* to an index + 1 */
@@ -108,7 +108,7 @@ bool build_id_matches(const struct perfdata_build_id *recorded, const uint8_t *b
 /* KSONDE_MACHINE_*, or 0 for any other. */
 uint16_t facts_machine(const struct perfdata_facts *facts);
 
-static inline bool event_has_ring(const struct perfdata_event *event)
+static inline bool event_has_lbr(const struct perfdata_event *event)
 {
 	return event->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	       event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;

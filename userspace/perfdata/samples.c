@@ -26,7 +26,7 @@ struct parsed {
 	uint64_t ip, time, period, cgroup;
 	const uint8_t *counters, *chain, *branches, *registers, *stack;
 	uint64_t counter_count, chain_count, branch_count, stack_size;
-	uint64_t ring_top, abi;
+	uint64_t lbr_top, abi;
 	struct fields raw;
 };
 
@@ -66,7 +66,7 @@ static void parse_branches(struct fields *fields, struct parsed *parsed)
 	uint64_t type = parsed->event->branch_type;
 
 	parsed->branch_count = field_u64(fields);
-	parsed->ring_top = type & PERF_SAMPLE_BRANCH_HW_INDEX ? field_u64(fields) : UINT64_MAX;
+	parsed->lbr_top = type & PERF_SAMPLE_BRANCH_HW_INDEX ? field_u64(fields) : UINT64_MAX;
 	parsed->branches = field_array(fields, parsed->branch_count, BRANCH_SIZE);
 	if (type & PERFDATA_BRANCH_COUNTERS)
 		field_array(fields, parsed->branch_count, 8);
@@ -251,11 +251,11 @@ static void take_leaf(const struct parsed *parsed, struct ksonde_sample *sample)
 	}
 }
 
-static bool take_ring(const struct samples *samples, const struct parsed *parsed,
-		      struct ksonde_sample *sample, struct ksonde_ring *ring)
+static bool take_lbr(const struct samples *samples, const struct parsed *parsed,
+		     struct ksonde_sample *sample, struct ksonde_lbr *lbr)
 {
 	const struct perfdata_facts *facts = samples->facts;
-	size_t count = MIN(parsed->branch_count, KSONDE_MAX_RING);
+	size_t count = MIN(parsed->branch_count, KSONDE_MAX_LBR);
 	__u64 *frames = sample->frames + sample->kernel_frames;
 
 	if (!sample->user_frames && !count)
@@ -265,10 +265,10 @@ static bool take_ring(const struct samples *samples, const struct parsed *parsed
 	for (size_t i = 0; i < count; i++)
 		frames[1 + i] = word_at(parsed->branches + BRANCH_SIZE * i, parsed->swapped);
 	sample->user_frames = 1 + count;
-	sample->user_end = KSONDE_END_RING;
+	sample->user_end = KSONDE_END_LBR;
 	sample->header.flags = 0;
-	ring->size = facts->ring_sizes_differ ? 0 : facts->ring_size;
-	ring->top = MIN(parsed->ring_top, KSONDE_NO_RING_TOP);
+	lbr->size = facts->lbr_sizes_differ ? 0 : facts->lbr_size;
+	lbr->top = MIN(parsed->lbr_top, KSONDE_NO_LBR_TOP);
 	return true;
 }
 
@@ -384,7 +384,7 @@ bool samples_add(struct samples *samples, const struct perfdata_record *record)
 	struct perfdata_sample given = {};
 	struct ksonde_sample *sample;
 	const struct task *task;
-	struct ksonde_ring ring;
+	struct ksonde_lbr lbr;
 	struct ksonde_copy copy;
 	struct ksonde_link link;
 
@@ -405,9 +405,9 @@ bool samples_add(struct samples *samples, const struct perfdata_record *record)
 	take_chain(&parsed, sample);
 	judge_chain(&parsed, sample);
 	take_leaf(&parsed, sample);
-	if (event_has_ring(event) && take_ring(samples, &parsed, sample, &ring)) {
-		ring.epoch = task->birth + samples->losses;
-		given.ring = &ring;
+	if (event_has_lbr(event) && take_lbr(samples, &parsed, sample, &lbr)) {
+		lbr.epoch = task->birth + samples->losses;
+		given.lbr = &lbr;
 	} else if (parsed.registers && parsed.stack) {
 		given.copy = take_copy(samples, &parsed, sample, &copy) ? &copy : NULL;
 		given.copied_bytes = parsed.stack;
@@ -416,7 +416,7 @@ bool samples_add(struct samples *samples, const struct perfdata_record *record)
 		link.frame = (copy.registers[ARM64_LR] & ARM64_CODE_MASK) - 1;
 		given.user_link = copy.registers[ARM64_LR] ? &link : NULL;
 	}
-	samples->facts->branch_samples += parsed.branches && !event_has_ring(event);
+	samples->facts->branch_samples += parsed.branches && !event_has_lbr(event);
 	given.record = sample;
 	given.cpu = parsed.cpu;
 	if (parsed.counters && event->read_format & PERF_FORMAT_ID)

@@ -42,7 +42,7 @@ static double variance_of(const struct selection *selection, struct cost cost, b
 	const struct profile_event *event = selection->event;
 	const struct profile *profile = selection->profile;
 	double grain = grain_of(selection), count = (double)cost.samples;
-	double all = (double)(event->samples + event->totals.tally.filtered), share;
+	double all = (double)(event->samples + event->totals.accounts.filtered), share;
 	double counters = (double)(profile->thread_count + profile->runs.items[0].facts.cpus);
 
 	/* Under a frequency, weights vary. A wait among them says nothing of the steps. */

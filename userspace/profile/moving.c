@@ -23,7 +23,7 @@ struct step {
 
 /* The profile's stacks hold the sum of the steps, and what has come since the last. */
 struct moving {
-	struct relay relay;
+	struct sink_filter filter;
 	struct profile *profile;
 	struct profile_builder *builder;
 	VECTOR(struct step) steps; /* a ring */
@@ -42,7 +42,7 @@ static void drop_profile(struct moving *moving)
 
 static void take_run(struct sink *sink, const struct sink_run *run)
 {
-	struct moving *moving = container_of(sink, struct moving, relay.sink);
+	struct moving *moving = container_of(sink, struct moving, filter.sink);
 
 	drop_profile(moving);
 	moving->profile = profile_create();
@@ -52,16 +52,16 @@ static void take_run(struct sink *sink, const struct sink_run *run)
 		step->gains.count = 0;
 		step->length_ns = 0;
 	}
-	moving->relay.next = profile_builder_sink(moving->builder);
-	moving->relay.next->run(moving->relay.next, run);
+	moving->filter.next = profile_builder_sink(moving->builder);
+	moving->filter.next->run(moving->filter.next, run);
 }
 
 struct moving *moving_create(size_t steps)
 {
 	struct moving *moving = xcalloc(1, sizeof(*moving));
 
-	moving->relay = relay_to(NULL);
-	moving->relay.sink.run = take_run;
+	moving->filter = sink_filter_to(NULL);
+	moving->filter.sink.run = take_run;
 	vector_extend(&moving->steps, steps);
 	return moving;
 }
@@ -82,7 +82,7 @@ void moving_destroy(struct moving *moving)
 
 struct sink *moving_sink(struct moving *moving)
 {
-	return &moving->relay.sink;
+	return &moving->filter.sink;
 }
 
 bool moving_is_full(const struct moving *moving)

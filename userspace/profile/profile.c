@@ -103,18 +103,18 @@ uint64_t profile_lost(const struct profile_event *event)
 {
 	uint64_t lost = 0;
 
-	for (size_t cause = 0; cause < ARRAY_SIZE(event->totals.tally.lost); cause++)
-		lost += event->totals.tally.lost[cause];
+	for (size_t cause = 0; cause < ARRAY_SIZE(event->totals.accounts.lost); cause++)
+		lost += event->totals.accounts.lost[cause];
 	return lost;
 }
 
 void profile_add_totals(struct sink_totals *sum, const struct sink_totals *more)
 {
-	sum->tally.hits += more->tally.hits;
-	sum->tally.delivered += more->tally.delivered;
-	sum->tally.filtered += more->tally.filtered;
-	for (size_t cause = 0; cause < ARRAY_SIZE(sum->tally.lost); cause++)
-		sum->tally.lost[cause] += more->tally.lost[cause];
+	sum->accounts.hits += more->accounts.hits;
+	sum->accounts.delivered += more->accounts.delivered;
+	sum->accounts.filtered += more->accounts.filtered;
+	for (size_t cause = 0; cause < ARRAY_SIZE(sum->accounts.lost); cause++)
+		sum->accounts.lost[cause] += more->accounts.lost[cause];
 	sum->missed += more->missed;
 	sum->missed_returns += more->missed_returns;
 	sum->throttled += more->throttled;

@@ -15,7 +15,7 @@
 #define TAB_COLUMNS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-void sources_release(struct sources *sources)
+void source_files_release(struct source_files *sources)
 {
 	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&sources->files, slot));) {
 		struct source_file *file = (struct source_file *)(uintptr_t)slot->value;
@@ -63,8 +63,8 @@ static bool is_code(const char *path)
 }
 
 /* The path comes from a recording, so it may name a device or a FIFO. */
-static bool try_file(const struct sources *sources, struct source_file *file, const char *directory,
-		     const char *tail)
+static bool try_file(const struct source_files *sources, struct source_file *file,
+		     const char *directory, const char *tail)
 {
 	AUTO_FREE char *path = xasprintf("%s%s%s", directory, *directory ? "/" : "", tail);
 	AUTO_CLOSE int fd = -1;
@@ -85,7 +85,8 @@ static bool try_file(const struct sources *sources, struct source_file *file, co
 	return true;
 }
 
-static void find_file(const struct sources *sources, const char *path, struct source_file *file)
+static void find_file(const struct source_files *sources, const char *path,
+		      struct source_file *file)
 {
 	for (const char *tail = path; tail; tail = strchr(tail + 1, '/'))
 		for (size_t i = 0; i < sources->directory_count; i++)
@@ -95,7 +96,7 @@ static void find_file(const struct sources *sources, const char *path, struct so
 		try_file(sources, file, "", path);
 }
 
-const struct source_file *sources_find(struct sources *sources, const char *path)
+const struct source_file *source_files_find(struct source_files *sources, const char *path)
 {
 	uint64_t known = idmap_get(&sources->files, 0, (uintptr_t)path);
 	struct source_file *file;

@@ -13,7 +13,7 @@ struct source_file {
 };
 
 /* Set the first four, which are borrowed and may be 0, and zero the rest. */
-struct sources {
+struct source_files {
 	const char *symfs;
 	const char *const *directories; /* each is tried with every tail of a path */
 	size_t directory_count;
@@ -21,9 +21,9 @@ struct sources {
 	struct idmap files;
 };
 
-void sources_release(struct sources *sources);
+void source_files_release(struct source_files *sources);
 /* @path must be one of the profile's strings. Never NULL. */
-const struct source_file *sources_find(struct sources *sources, const char *path);
+const struct source_file *source_files_find(struct source_files *sources, const char *path);
 /* The text of a line, from 1, with spaces for tabs; NULL if there is none. Untrusted. Free it. */
 char *source_text(const struct source_file *file, uint32_t line);
 

@@ -280,10 +280,10 @@ static bool read_sample(struct decoder *decoder, struct cursor *fields)
 	sample->wait = sample->flags & SINK_SAMPLE_WAIT ? &decoder->wait : NULL;
 	if (sample->wait)
 		read_wait(&decoder->wait, fields);
-	if (sample->flags & SINK_SAMPLE_RING) {
-		sample->ring.size = number_in(fields, 0, KSONDE_MAX_RING);
-		sample->ring.top = number_in(fields, 0, KSONDE_NO_RING_TOP);
-		sample->ring.epoch = number32(fields);
+	if (sample->flags & SINK_SAMPLE_LBR) {
+		sample->lbr.size = number_in(fields, 0, KSONDE_MAX_LBR);
+		sample->lbr.top = number_in(fields, 0, KSONDE_NO_LBR_TOP);
+		sample->lbr.epoch = number32(fields);
 	}
 	if (fields->overrun || !sample->thread || sample->event >= decoder->events)
 		return false;
@@ -297,11 +297,11 @@ static bool read_totals(struct decoder *decoder, struct cursor *fields)
 	struct sink_totals totals = {};
 
 	totals.event = number32(fields);
-	totals.tally.hits = number(fields);
-	totals.tally.delivered = number(fields);
-	totals.tally.filtered = number(fields);
-	for (size_t cause = 0; cause < ARRAY_SIZE(totals.tally.lost); cause++)
-		totals.tally.lost[cause] = number(fields);
+	totals.accounts.hits = number(fields);
+	totals.accounts.delivered = number(fields);
+	totals.accounts.filtered = number(fields);
+	for (size_t cause = 0; cause < ARRAY_SIZE(totals.accounts.lost); cause++)
+		totals.accounts.lost[cause] = number(fields);
 	totals.missed = number(fields);
 	totals.missed_returns = number(fields);
 	totals.throttled = number(fields);

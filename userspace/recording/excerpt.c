@@ -8,10 +8,10 @@
 #include "recording/writer.h"
 
 struct excerpt {
-	struct relay relay;
+	struct sink_filter filter;
 	struct recording_writer *writer;
-	struct tide_mark before;
-	struct tide_mark latest;
+	struct totals_snapshot before;
+	struct totals_snapshot latest;
 	VECTOR(uint64_t) samples; /* of each event */
 	uint64_t from;
 	uint64_t stream_start;
@@ -22,36 +22,36 @@ struct excerpt {
 	bool ended;
 };
 
-struct sink_totals *tide_mark_totals(struct tide_mark *mark, uint32_t event)
+struct sink_totals *totals_snapshot_of(struct totals_snapshot *mark, uint32_t event)
 {
 	if (event >= mark->totals.count)
 		vector_extend(&mark->totals, event + 1 - mark->totals.count);
 	return &mark->totals.items[event];
 }
 
-struct tide_mark tide_mark_copy(const struct tide_mark *mark)
+struct totals_snapshot totals_snapshot_copy(const struct totals_snapshot *mark)
 {
-	struct tide_mark copy = { .end = mark->end, .samples = mark->samples };
+	struct totals_snapshot copy = { .end = mark->end, .samples = mark->samples };
 
 	vector_for_each(totals, &mark->totals)
 		*vector_add(&copy.totals) = *totals;
 	return copy;
 }
 
-void tide_mark_release(struct tide_mark *mark)
+void totals_snapshot_release(struct totals_snapshot *mark)
 {
 	free(mark->totals.items);
 }
 
 static struct excerpt *excerpt_of(struct sink *sink)
 {
-	return container_of(sink, struct excerpt, relay.sink);
+	return container_of(sink, struct excerpt, filter.sink);
 }
 
 static void take_run(struct sink *sink, const struct sink_run *given)
 {
 	struct excerpt *excerpt = excerpt_of(sink);
-	struct sink *next = excerpt->relay.next;
+	struct sink *next = excerpt->filter.next;
 	struct sink_run run = *given;
 
 	excerpt->ended = false;
@@ -74,13 +74,13 @@ static void take_event(struct sink *sink, const struct sink_event *event)
 	if (excerpt->streams > 1)
 		return;
 	vector_add(&excerpt->samples);
-	excerpt->relay.next->event(excerpt->relay.next, event);
+	excerpt->filter.next->event(excerpt->filter.next, event);
 }
 
 static void take_sample(struct sink *sink, const struct sink_sample *sample)
 {
 	struct excerpt *excerpt = excerpt_of(sink);
-	struct sink *next = excerpt->relay.next;
+	struct sink *next = excerpt->filter.next;
 	uint64_t position = excerpt->latest.samples++;
 
 	if (sample->time < excerpt->from) {
@@ -99,27 +99,27 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 /* The module's count of what it delivered includes samples that are still on their way. */
 static void give_totals(struct excerpt *excerpt, uint32_t event)
 {
-	const struct sink_totals *before = tide_mark_totals(&excerpt->before, event);
-	struct sink_totals own = *tide_mark_totals(&excerpt->latest, event);
+	const struct sink_totals *before = totals_snapshot_of(&excerpt->before, event);
+	struct sink_totals own = *totals_snapshot_of(&excerpt->latest, event);
 
 	own.event = event;
-	own.tally.delivered = excerpt->samples.items[event];
-	own.tally.hits = own.tally.delivered;
+	own.accounts.delivered = excerpt->samples.items[event];
+	own.accounts.hits = own.accounts.delivered;
 	for (unsigned int index = 0; index < SINK_COUNTS; index++) {
 		own.before[index] = sink_count(before, index);
 		sink_set_count(&own, index, sink_count(&own, index) - own.before[index]);
-		own.tally.hits += index < SINK_HIT_COUNTS ? sink_count(&own, index) : 0;
+		own.accounts.hits += index < SINK_HIT_COUNTS ? sink_count(&own, index) : 0;
 	}
-	excerpt->relay.next->totals(excerpt->relay.next, &own);
+	excerpt->filter.next->totals(excerpt->filter.next, &own);
 }
 
 static void take_totals(struct sink *sink, const struct sink_totals *totals)
 {
 	struct excerpt *excerpt = excerpt_of(sink);
 
-	*tide_mark_totals(&excerpt->latest, totals->event) = *totals;
+	*totals_snapshot_of(&excerpt->latest, totals->event) = *totals;
 	if (excerpt->has_dropped && !excerpt->has_kept)
-		*tide_mark_totals(&excerpt->before, totals->event) = *totals;
+		*totals_snapshot_of(&excerpt->before, totals->event) = *totals;
 	give_totals(excerpt, totals->event);
 }
 
@@ -159,16 +159,16 @@ static void take_end(struct sink *sink, const struct sink_end *end)
 	excerpt->ended = true;
 }
 
-struct excerpt *excerpt_create(int fd, const char *name, const struct tide_mark *before,
+struct excerpt *excerpt_create(int fd, const char *name, const struct totals_snapshot *before,
 			       uint64_t from)
 {
 	struct excerpt *excerpt = xcalloc(1, sizeof(*excerpt));
 	struct sink *sink = excerpt_sink(excerpt);
 
 	excerpt->writer = recording_writer_create(fd, name);
-	excerpt->relay = relay_to(recording_writer_sink(excerpt->writer));
-	excerpt->before = tide_mark_copy(before);
-	excerpt->latest = tide_mark_copy(before);
+	excerpt->filter = sink_filter_to(recording_writer_sink(excerpt->writer));
+	excerpt->before = totals_snapshot_copy(before);
+	excerpt->latest = totals_snapshot_copy(before);
 	excerpt->from = from;
 	excerpt->has_skipped = true;
 	sink->run = take_run;
@@ -181,12 +181,12 @@ struct excerpt *excerpt_create(int fd, const char *name, const struct tide_mark 
 
 struct sink *excerpt_sink(struct excerpt *excerpt)
 {
-	return &excerpt->relay.sink;
+	return &excerpt->filter.sink;
 }
 
 struct error *excerpt_finish(struct excerpt *excerpt, uint64_t *size)
 {
-	struct sink *next = excerpt->relay.next;
+	struct sink *next = excerpt->filter.next;
 	struct sink_end end = excerpt->latest.end;
 	struct error *error;
 
@@ -202,8 +202,8 @@ struct error *excerpt_finish(struct excerpt *excerpt, uint64_t *size)
 	*size = recording_writer_size(excerpt->writer);
 
 	recording_writer_destroy(excerpt->writer);
-	tide_mark_release(&excerpt->before);
-	tide_mark_release(&excerpt->latest);
+	totals_snapshot_release(&excerpt->before);
+	totals_snapshot_release(&excerpt->latest);
 	free(excerpt->samples.items);
 	free(excerpt);
 	return error;

@@ -9,15 +9,15 @@
 #include "recording/sink_filter.h"
 
 /* What a run had come to at some time. */
-struct tide_mark {
+struct totals_snapshot {
 	VECTOR(struct sink_totals) totals; /* by event; those beyond are zero */
 	struct sink_end end;
 	uint64_t samples;
 };
 
-struct sink_totals *tide_mark_totals(struct tide_mark *mark, uint32_t event);
-struct tide_mark tide_mark_copy(const struct tide_mark *mark);
-void tide_mark_release(struct tide_mark *mark);
+struct sink_totals *totals_snapshot_of(struct totals_snapshot *mark, uint32_t event);
+struct totals_snapshot totals_snapshot_copy(const struct totals_snapshot *mark);
+void totals_snapshot_release(struct totals_snapshot *mark);
 
 struct excerpt;
 
@@ -25,7 +25,7 @@ struct excerpt;
  * Joins the streams that follow @before, and writes them to @fd without the samples that are
  * older than @from. @fd stays the caller's, and @name is for messages.
  */
-struct excerpt *excerpt_create(int fd, const char *name, const struct tide_mark *before,
+struct excerpt *excerpt_create(int fd, const char *name, const struct totals_snapshot *before,
 			       uint64_t from);
 struct sink *excerpt_sink(struct excerpt *excerpt);
 /* Ends the recording if its last stream has ended, sets its @size and frees @excerpt. */

@@ -15,10 +15,10 @@
 #define SLACK_NS (NS_PER_SECOND / 8)
 
 struct long_run {
-	struct relay relay;
+	struct sink_filter filter;
 	struct long_run_options options;
 	struct error *error;
-	struct tide_mark mark;
+	struct totals_snapshot mark;
 	uint64_t latest_time; /* of a sample or an end */
 	uint64_t slowest; /* of the stalls that are in no file yet; 0 if there are none */
 	uint64_t stalled_since; /* the earliest start of one */
@@ -43,7 +43,7 @@ struct long_run {
 
 static struct long_run *run_of(struct sink *sink)
 {
-	return container_of(sink, struct long_run, relay.sink);
+	return container_of(sink, struct long_run, filter.sink);
 }
 
 static void note_error(struct long_run *run, struct error *error)
@@ -128,7 +128,7 @@ static void next_file(struct long_run *run, uint64_t wall_time)
 	if (!run->output.file)
 		return;
 	run->excerpt = excerpt_create(fileno(run->output.file), run->output.name, &run->mark, 0);
-	run->relay.next = excerpt_sink(run->excerpt);
+	run->filter.next = excerpt_sink(run->excerpt);
 }
 
 static void take_run(struct sink *sink, const struct sink_run *given)
@@ -137,7 +137,7 @@ static void take_run(struct sink *sink, const struct sink_run *given)
 	struct sink_run facts = *given;
 
 	facts.series = series_name(run->series);
-	run->relay.next = recording_writer_sink(run->nowhere);
+	run->filter.next = recording_writer_sink(run->nowhere);
 	run->wall_offset = facts.wall_time - facts.start_time;
 	if (run->writing)
 		write_moment(run);
@@ -146,8 +146,8 @@ static void take_run(struct sink *sink, const struct sink_run *given)
 		next_file(run, facts.wall_time);
 	else
 		note_error(run, recent_add(&run->recent, &run->mark, oldest_wanted(run),
-					   &run->relay.next));
-	run->relay.next->run(run->relay.next, &facts);
+					   &run->filter.next));
+	run->filter.next->run(run->filter.next, &facts);
 }
 
 static void take_sample(struct sink *sink, const struct sink_sample *sample)
@@ -163,15 +163,15 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 		run->stalled_since = run->slowest ? MIN(run->stalled_since, start) : start;
 		run->slowest = MAX(run->slowest, took);
 	}
-	run->relay.next->sample(run->relay.next, sample);
+	run->filter.next->sample(run->filter.next, sample);
 }
 
 static void take_totals(struct sink *sink, const struct sink_totals *totals)
 {
 	struct long_run *run = run_of(sink);
 
-	*tide_mark_totals(&run->mark, totals->event) = *totals;
-	run->relay.next->totals(run->relay.next, totals);
+	*totals_snapshot_of(&run->mark, totals->event) = *totals;
+	run->filter.next->totals(run->filter.next, totals);
 }
 
 /* A notice is about the run, so each later file gets it. */
@@ -186,15 +186,15 @@ static void take_end(struct sink *sink, const struct sink_end *end)
 
 	run->mark.end = *end;
 	run->latest_time = end->time;
-	run->relay.next->end(run->relay.next, end);
-	note_error(run, run->relay.next->flush(run->relay.next));
+	run->filter.next->end(run->filter.next, end);
+	note_error(run, run->filter.next->flush(run->filter.next));
 }
 
 static struct error *flush(struct sink *sink)
 {
 	struct long_run *run = run_of(sink);
 
-	return TAKE(run->error) ?: run->relay.next->flush(run->relay.next);
+	return TAKE(run->error) ?: run->filter.next->flush(run->filter.next);
 }
 
 /* Each stream names its frames afresh, which takes time, and the oldest holds more than is due. */
@@ -212,7 +212,7 @@ struct error *long_run_create(const struct long_run_options *options, struct lon
 	run->options = *options;
 	run->next_cut = stream_length(options);
 	run->nowhere = recording_writer_create(-1, options->path);
-	run->relay = relay_to(recording_writer_sink(run->nowhere));
+	run->filter = sink_filter_to(recording_writer_sink(run->nowhere));
 	sink->run = take_run;
 	sink->sample = take_sample;
 	sink->totals = take_totals;
@@ -242,7 +242,7 @@ void long_run_destroy(struct long_run *run)
 	output_abandon(&run->output);
 	recent_release(&run->recent);
 	recording_writer_destroy(run->nowhere);
-	tide_mark_release(&run->mark);
+	totals_snapshot_release(&run->mark);
 	string_list_clear(&run->notices);
 	series_close(run->series);
 	error_free(run->error);
@@ -251,7 +251,7 @@ void long_run_destroy(struct long_run *run)
 
 struct sink *long_run_sink(struct long_run *run)
 {
-	return &run->relay.sink;
+	return &run->filter.sink;
 }
 
 void long_run_request(struct long_run *run)

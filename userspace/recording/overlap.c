@@ -27,7 +27,7 @@ struct file_event {
 };
 
 struct overlap {
-	struct relay relay;
+	struct sink_filter filter;
 	VECTOR(range_list) runs; /* what the earlier files had of each: sorted, and apart */
 	struct idmap run_of_id; /* an index plus one */
 
@@ -42,7 +42,7 @@ struct overlap {
 
 static struct overlap *overlap_of(struct sink *sink)
 {
-	return container_of(sink, struct overlap, relay.sink);
+	return container_of(sink, struct overlap, filter.sink);
 }
 
 /* How much of @wanted is in @list. */
@@ -146,7 +146,7 @@ static void take_run(struct sink *sink, const struct sink_run *run)
 		/* Of a perf.data, the wall time may be the file's, which a copy does not keep. */
 		stir_number(overlap, run->start_time ?: run->wall_time);
 	}
-	overlap->relay.next->run(overlap->relay.next, run);
+	overlap->filter.next->run(overlap->filter.next, run);
 }
 
 static void take_event(struct sink *sink, const struct sink_event *event)
@@ -156,7 +156,7 @@ static void take_event(struct sink *sink, const struct sink_event *event)
 	vector_add(&overlap->events);
 	if (!overlap->earlier)
 		stir_text(overlap, event->name);
-	overlap->relay.next->event(overlap->relay.next, event);
+	overlap->filter.next->event(overlap->filter.next, event);
 }
 
 static void take_thread(struct sink *sink, const struct sink_thread *thread)
@@ -165,7 +165,7 @@ static void take_thread(struct sink *sink, const struct sink_thread *thread)
 
 	if (!overlap->earlier)
 		stir_number(overlap, thread->tid);
-	overlap->relay.next->thread(overlap->relay.next, thread);
+	overlap->filter.next->thread(overlap->filter.next, thread);
 }
 
 static void take_position(struct sink *sink, uint64_t position)
@@ -188,7 +188,7 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 		overlap->repeats++;
 		return;
 	}
-	overlap->relay.next->sample(overlap->relay.next, sample);
+	overlap->filter.next->sample(overlap->filter.next, sample);
 }
 
 static void take_totals(struct sink *sink, const struct sink_totals *totals)
@@ -202,9 +202,9 @@ static void take_totals(struct sink *sink, const struct sink_totals *totals)
 static void give_totals(struct overlap *overlap, struct file_event *event)
 {
 	struct sink_totals *totals = &event->totals;
-	uint64_t hits = MIN(event->repeats, totals->tally.delivered);
+	uint64_t hits = MIN(event->repeats, totals->accounts.delivered);
 
-	totals->tally.delivered -= hits;
+	totals->accounts.delivered -= hits;
 	for (unsigned int index = 0; index < SINK_COUNTS; index++) {
 		uint64_t axis = SAMPLE_AXIS + 1 + (uint64_t)totals->event * SINK_COUNTS + index;
 		uint64_t from = totals->before[index], count = sink_count(totals, index);
@@ -213,8 +213,8 @@ static void give_totals(struct overlap *overlap, struct file_event *event)
 		sink_set_count(totals, index, count - repeated);
 		hits += index < SINK_HIT_COUNTS ? repeated : 0;
 	}
-	totals->tally.hits -= MIN(hits, totals->tally.hits);
-	overlap->relay.next->totals(overlap->relay.next, totals);
+	totals->accounts.hits -= MIN(hits, totals->accounts.hits);
+	overlap->filter.next->totals(overlap->filter.next, totals);
 }
 
 static struct error *flush(struct sink *sink)
@@ -227,7 +227,7 @@ static struct error *flush(struct sink *sink)
 		if (event->has_totals)
 			give_totals(overlap, event);
 	remember_file(overlap);
-	return overlap->relay.next->flush(overlap->relay.next);
+	return overlap->filter.next->flush(overlap->filter.next);
 }
 
 struct overlap *overlap_create(void)
@@ -250,9 +250,9 @@ void overlap_destroy(struct overlap *overlap)
 
 struct sink *overlap_sink(struct overlap *overlap, struct sink *next)
 {
-	struct sink *sink = &overlap->relay.sink;
+	struct sink *sink = &overlap->filter.sink;
 
-	overlap->relay = relay_to(next);
+	overlap->filter = sink_filter_to(next);
 	sink->run = take_run;
 	sink->event = take_event;
 	sink->thread = take_thread;

@@ -15,7 +15,7 @@ static void drop_oldest(struct recent *recent)
 	struct held_stream *streams = recent->streams.items;
 
 	close(streams->fd);
-	tide_mark_release(&streams->before);
+	totals_snapshot_release(&streams->before);
 	memmove(streams, streams + 1, --recent->streams.count * sizeof(*streams));
 }
 
@@ -33,14 +33,14 @@ void recent_release(struct recent *recent)
 	free(recent->streams.items);
 }
 
-struct error *recent_add(struct recent *recent, const struct tide_mark *before, uint64_t from,
+struct error *recent_add(struct recent *recent, const struct totals_snapshot *before, uint64_t from,
 			 struct sink **sink)
 {
 	int fd = memfd_create("ksonde-last", MFD_CLOEXEC);
 
 	if (fd < 0)
 		return error_new(errno, "cannot keep samples in memory: %m");
-	*vector_add(&recent->streams) = (struct held_stream){ fd, tide_mark_copy(before) };
+	*vector_add(&recent->streams) = (struct held_stream){ fd, totals_snapshot_copy(before) };
 	forget_before(recent, from);
 	recording_writer_destroy(recent->writer);
 	recent->writer = recording_writer_create(fd, "the samples that --last keeps in memory");

@@ -7,7 +7,7 @@
 
 struct held_stream {
 	int fd;
-	struct tide_mark before;
+	struct totals_snapshot before;
 };
 
 /* Empty when zeroed. */
@@ -19,7 +19,7 @@ struct recent {
 void recent_release(struct recent *recent);
 
 /* Sets @sink for the stream that follows @before, and forgets those that ended before @from. */
-struct error *recent_add(struct recent *recent, const struct tide_mark *before, uint64_t from,
+struct error *recent_add(struct recent *recent, const struct totals_snapshot *before, uint64_t from,
 			 struct sink **sink) MUST_CHECK;
 /* Forgets likewise, and makes an excerpt that has been given all the rest. */
 struct error *recent_excerpt(struct recent *recent, int fd, const char *name, uint64_t from,

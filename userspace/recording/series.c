@@ -38,7 +38,7 @@ struct series {
 };
 
 struct inspection {
-	struct relay relay;
+	struct sink_filter filter;
 	const char *name;
 	bool is_member;
 	uint64_t wall_time;
@@ -46,7 +46,7 @@ struct inspection {
 
 static void inspect_run(struct sink *sink, const struct sink_run *run)
 {
-	struct inspection *inspection = container_of(sink, struct inspection, relay.sink);
+	struct inspection *inspection = container_of(sink, struct inspection, filter.sink);
 
 	/* A recording without an id names no series, and only its command line tells. */
 	inspection->is_member = run->id ? !strcmp(run->series, inspection->name) :
@@ -59,10 +59,11 @@ static void inspect_run(struct sink *sink, const struct sink_run *run)
 static bool holds_member(const struct series *series, int fd, uint64_t *wall_time)
 {
 	struct recording_writer *nowhere = recording_writer_create(-1, series->path);
-	struct inspection inspection = { relay_to(recording_writer_sink(nowhere)), series->name };
+	struct inspection inspection = { sink_filter_to(recording_writer_sink(nowhere)),
+					 series->name };
 
-	inspection.relay.sink.run = inspect_run;
-	recording_read_start(fd, &inspection.relay.sink);
+	inspection.filter.sink.run = inspect_run;
+	recording_read_start(fd, &inspection.filter.sink);
 	recording_writer_destroy(nowhere);
 	*wall_time = inspection.wall_time;
 	return inspection.is_member;

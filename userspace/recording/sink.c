@@ -5,16 +5,17 @@
 
 static size_t offset_of_count(unsigned int index)
 {
-	static const size_t beside_tally[] = {
+	static const size_t beside_accounts[] = {
 		offsetof(struct sink_totals, missed),
 		offsetof(struct sink_totals, missed_returns),
 		offsetof(struct sink_totals, throttled),
 	};
 
 	if (index >= SINK_HIT_COUNTS)
-		return beside_tally[index - SINK_HIT_COUNTS];
-	return index ? offsetof(struct sink_totals, tally.lost) + (index - 1) * sizeof(uint64_t) :
-		       offsetof(struct sink_totals, tally.filtered);
+		return beside_accounts[index - SINK_HIT_COUNTS];
+	return index ? offsetof(struct sink_totals, accounts.lost) +
+			       (index - 1) * sizeof(uint64_t) :
+		       offsetof(struct sink_totals, accounts.filtered);
 }
 
 uint64_t sink_count(const struct sink_totals *totals, unsigned int index)

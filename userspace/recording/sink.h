@@ -139,7 +139,7 @@ struct sink_thread {
 #define SINK_SAMPLE_RETURN (1 << 2) /* has a duration and a value */
 #define SINK_SAMPLE_WAIT (1 << 3) /* has a wait: its weight is its length, and its time its end */
 #define SINK_SAMPLE_INTERRUPT (1 << 4) /* as KSONDE_SAMPLE_INTERRUPT */
-#define SINK_SAMPLE_RING (1 << 5) /* has a ring */
+#define SINK_SAMPLE_LBR (1 << 5) /* has a ring */
 #define SINK_SAMPLE_STITCHED (1 << 6) /* the outer user frames come from earlier samples */
 
 struct sink_sample {
@@ -155,20 +155,20 @@ struct sink_sample {
 	uint8_t kernel_end;
 	uint8_t flags;
 	const struct ksonde_wait *wait;
-	struct ksonde_ring ring;
+	struct ksonde_lbr lbr;
 };
 
 /* Among a tally's losses: what the PMU dropped, which only perf.data tells. */
 #define SINK_LOSS_PMU 6
 
 /* The counts of an event's totals that no sample stands for. The first are of hits. */
-#define SINK_HIT_COUNTS (1 + ARRAY_SIZE((struct ksonde_tally){}.lost))
+#define SINK_HIT_COUNTS (1 + ARRAY_SIZE((struct ksonde_accounts){}.lost))
 #define SINK_COUNTS (SINK_HIT_COUNTS + 3)
 
 /* An event's accounts so far. Given again as they change; the last one holds. */
 struct sink_totals {
 	uint32_t event;
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	uint64_t missed;
 	uint64_t missed_returns;
 	uint64_t throttled;

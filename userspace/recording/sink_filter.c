@@ -3,7 +3,7 @@
 
 static struct sink *next_of(struct sink *sink)
 {
-	return container_of(sink, struct relay, sink)->next;
+	return container_of(sink, struct sink_filter, sink)->next;
 }
 
 static void pass_run(struct sink *sink, const struct sink_run *run)
@@ -72,7 +72,7 @@ static struct error *pass_flush(struct sink *sink)
 	return next_of(sink)->flush(next_of(sink));
 }
 
-struct relay relay_to(struct sink *next)
+struct sink_filter sink_filter_to(struct sink *next)
 {
 	const struct sink passing = {
 		.run = pass_run,
@@ -90,5 +90,5 @@ struct relay relay_to(struct sink *next)
 		.flush = pass_flush,
 	};
 
-	return (struct relay){ passing, next };
+	return (struct sink_filter){ passing, next };
 }

@@ -5,11 +5,11 @@
 
 #include "recording/sink.h"
 
-struct relay {
+struct sink_filter {
 	struct sink sink;
 	struct sink *next; /* may change between streams */
 };
 
-struct relay relay_to(struct sink *next);
+struct sink_filter sink_filter_to(struct sink *next);
 
 #endif

@@ -365,8 +365,8 @@ static void write_sample(struct sink *sink, const struct sink_sample *sample)
 		at = put(put(at, sample->duration), zigzag(sample->value));
 	if (sample->flags & SINK_SAMPLE_WAIT)
 		at = put_wait(at, sample->wait);
-	if (sample->flags & SINK_SAMPLE_RING)
-		at = put(put(put(at, sample->ring.size), sample->ring.top), sample->ring.epoch);
+	if (sample->flags & SINK_SAMPLE_LBR)
+		at = put(put(put(at, sample->lbr.size), sample->lbr.top), sample->lbr.epoch);
 	*fields = changed;
 	*previous = *sample;
 	writer->samples++;
@@ -379,11 +379,11 @@ static void write_totals(struct sink *sink, const struct sink_totals *totals)
 	uint8_t *at = put(begin(writer), totals->event);
 	size_t known_before = SINK_COUNTS;
 
-	at = put(at, totals->tally.hits);
-	at = put(at, totals->tally.delivered);
-	at = put(at, totals->tally.filtered);
-	for (size_t cause = 0; cause < ARRAY_SIZE(totals->tally.lost); cause++)
-		at = put(at, totals->tally.lost[cause]);
+	at = put(at, totals->accounts.hits);
+	at = put(at, totals->accounts.delivered);
+	at = put(at, totals->accounts.filtered);
+	for (size_t cause = 0; cause < ARRAY_SIZE(totals->accounts.lost); cause++)
+		at = put(at, totals->accounts.lost[cause]);
 	at = put(at, totals->missed);
 	at = put(at, totals->missed_returns);
 	at = put(at, totals->throttled);

@@ -45,9 +45,10 @@ static bool *choose_rows(const struct code *code, const struct selection *select
 	return shown;
 }
 
-static void add_source(struct table *table, struct sources *sources, const struct code_row *row)
+static void add_source(struct table *table, struct source_files *sources,
+		       const struct code_row *row)
 {
-	AUTO_FREE char *text = source_text(sources_find(sources, row->source), row->line);
+	AUTO_FREE char *text = source_text(source_files_find(sources, row->source), row->line);
 	AUTO_FREE char *line = xasprintf("%s:%u%s%s", basename(row->source), row->line,
 					 text ? "  " : "", text ? text + strspn(text, " ") : "");
 

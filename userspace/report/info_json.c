@@ -59,18 +59,18 @@ static void put_run(struct json *json, const struct profile_run *run)
 
 static void put_hits(struct json *json, const struct profile_event *event)
 {
-	const struct ksonde_tally *tally = &event->totals.tally;
-	uint64_t other = profile_lost(event) - tally->lost[SINK_LOSS_PMU];
+	const struct ksonde_accounts *accounts = &event->totals.accounts;
+	uint64_t other = profile_lost(event) - accounts->lost[SINK_LOSS_PMU];
 
-	json_uint(json, "hits", tally->hits);
-	json_uint(json, "delivered", tally->delivered);
-	json_uint(json, "filtered", tally->filtered);
+	json_uint(json, "hits", accounts->hits);
+	json_uint(json, "delivered", accounts->delivered);
+	json_uint(json, "filtered", accounts->filtered);
 	json_object(json, "lost_by_cause");
 	for (enum ksonde_loss loss = 0; loss < KSONDE_LOSS_CAUSES; loss++) {
-		json_uint(json, cause_of_loss(loss)->key, tally->lost[loss]);
-		other -= tally->lost[loss];
+		json_uint(json, cause_of_loss(loss)->key, accounts->lost[loss]);
+		other -= accounts->lost[loss];
 	}
-	json_uint(json, cause_of_loss(SINK_LOSS_PMU)->key, tally->lost[SINK_LOSS_PMU]);
+	json_uint(json, cause_of_loss(SINK_LOSS_PMU)->key, accounts->lost[SINK_LOSS_PMU]);
 	json_uint(json, cause_of_loss(KSONDE_LOSS_CAUSES)->key, other);
 	json_object_end(json);
 }

@@ -109,10 +109,10 @@ static void print_event(const struct page *page, const struct profile_event *eve
 	fact(page, "samples", "%s, weighing %s%s", units_count(event->samples).text,
 	     selection_amount(&whole, event->weight).text, suffix);
 	fact(page, "hits", "%s: %s delivered, %s filtered, %s lost",
-	     units_count(totals->tally.hits).text, units_count(totals->tally.delivered).text,
-	     units_count(totals->tally.filtered).text, units_count(profile_lost(event)).text);
-	for (size_t cause = 0; cause < ARRAY_SIZE(totals->tally.lost); cause++)
-		print_loss(page, "lost", totals->tally.lost[cause], cause_of_loss(cause));
+	     units_count(totals->accounts.hits).text, units_count(totals->accounts.delivered).text,
+	     units_count(totals->accounts.filtered).text, units_count(profile_lost(event)).text);
+	for (size_t cause = 0; cause < ARRAY_SIZE(totals->accounts.lost); cause++)
+		print_loss(page, "lost", totals->accounts.lost[cause], cause_of_loss(cause));
 	print_loss(page, "missed", totals->missed, &cause_missed);
 	print_loss(page, "missed", totals->missed_returns, &cause_missed_returns);
 	print_loss(page, "throttled", totals->throttled, &cause_throttled);

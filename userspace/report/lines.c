@@ -68,7 +68,7 @@ static void listing_release(struct listing *listing)
 
 static char *text_of(const struct listing *listing, const char *source, uint32_t line)
 {
-	return source_text(sources_find(listing->options->sources, source), line);
+	return source_text(source_files_find(listing->options->sources, source), line);
 }
 
 static void add_hot_line(struct table *table, const struct listing *listing,
@@ -141,7 +141,7 @@ static void print_file(const struct page *page, const struct listing *listing,
 			continue;
 		}
 		if (row != first && from > next &&
-		    sources_find(listing->options->sources, source)->text)
+		    source_files_find(listing->options->sources, source)->text)
 			table_gap(&table);
 		for (next = from; next <= line + CONTEXT_LINES && (next <= line || next < stop);
 		     next++)
@@ -165,7 +165,7 @@ static void print_function(const struct page *page, const struct listing *listin
 
 static bool has_changed(const struct listing *listing, const char *source)
 {
-	const struct source_file *file = sources_find(listing->options->sources, source);
+	const struct source_file *file = source_files_find(listing->options->sources, source);
 
 	return file->text &&
 	       file->modified > listing->selection->profile->runs.items[0].facts.wall_time;
@@ -180,7 +180,8 @@ static void print_doubts(const struct page *page, const struct listing *listing)
 		const struct profile_place *place = &listing->rows[i].place;
 
 		has_lines |= !!place->line;
-		if (place->line && !sources_find(listing->options->sources, place->source)->text)
+		if (place->line &&
+		    !source_files_find(listing->options->sources, place->source)->text)
 			missing = place->source;
 		else if (place->line && has_changed(listing, place->source))
 			changed = place->source;

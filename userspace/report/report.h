@@ -29,7 +29,7 @@ struct view_options {
 	bool inverted;
 	uint32_t function; /* or NO_FUNCTION */
 	enum grouping grouping;
-	struct sources *sources;
+	struct source_files *sources;
 	const struct names_options *names;
 };
 

@@ -16,7 +16,7 @@
 #define WINDOW_SIZE 250000
 #define SAMPLE_PARTS                                                                           \
 	(KSONDE_SAMPLE_RETURN | KSONDE_SAMPLE_LINK | KSONDE_SAMPLE_WAIT | KSONDE_SAMPLE_COPY | \
-	 KSONDE_SAMPLE_INTERRUPT | KSONDE_SAMPLE_RING)
+	 KSONDE_SAMPLE_INTERRUPT | KSONDE_SAMPLE_LBR)
 
 _Static_assert(LARGEST_WINDOW + 4 * KSONDE_MAX_FRAMES + 4 < 1 << NODE_BITS, "numbers fit a node");
 
@@ -27,7 +27,7 @@ struct resolver {
 	const uint32_t *event_of_source;
 	size_t sources;
 	size_t window_size;
-	uint8_t ring_size;
+	uint8_t lbr_size;
 	uint32_t losses;
 	struct resolver_counts counts;
 	struct reviser reviser;
@@ -46,7 +46,7 @@ struct sample_parts {
 	const struct ksonde_return *returned;
 	const struct ksonde_link *link;
 	const struct ksonde_wait *wait;
-	const struct ksonde_ring *ring;
+	const struct ksonde_lbr *lbr;
 	const struct ksonde_copy *copy;
 	bool in_interrupt;
 	bool is_imported;
@@ -65,7 +65,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->event_of_source = options->event_of_source;
 	resolver->sources = options->sources;
 	resolver->window_size = MIN(options->window_size ?: WINDOW_SIZE, LARGEST_WINDOW);
-	resolver->ring_size = options->ring_size;
+	resolver->lbr_size = options->lbr_size;
 	files_init(files, options->files);
 	resolver->reviser.sink = options->sink;
 	*spaces = (struct spaces){ .files = files,
@@ -214,10 +214,10 @@ static bool link_is_caller(const struct resolver *resolver, const struct ksonde_
 }
 
 static __always_inline uint32_t find_stack(struct resolver *resolver,
-					   const struct ksonde_sample *sample, uint64_t view,
+					   const struct ksonde_sample *sample, uint64_t map_version,
 					   const struct ksonde_link *link)
 {
-	struct stack_owner owner = { .view = view, .sample = sample };
+	struct stack_owner owner = { .map_version = map_version, .sample = sample };
 	struct stacks *stacks = &resolver->stacks;
 	uint32_t in_kernel = sample->kernel_frames;
 	const __u64 *frames = sample->frames;
@@ -244,7 +244,7 @@ static __always_inline uint32_t find_stack(struct resolver *resolver,
 			    in_kernel - 1);
 	if (node == STACK_AWAITED)
 		return node;
-	owner.view = KERNEL_VIEW;
+	owner.map_version = KERNEL_MAP_VERSION;
 	if (is_linked)
 		node = stacks_call(stacks, owner, node, link->frame);
 	return stacks_call(stacks, owner, node, *frames);
@@ -252,9 +252,9 @@ static __always_inline uint32_t find_stack(struct resolver *resolver,
 
 /* Its first user frame is the instruction after the call, which may be of another line. */
 static uint32_t find_user_return(struct resolver *resolver, const struct ksonde_sample *sample,
-				 uint64_t view, uint64_t function)
+				 uint64_t map_version, uint64_t function)
 {
-	struct stack_owner owner = { .view = view, .sample = sample };
+	struct stack_owner owner = { .map_version = map_version, .sample = sample };
 	const __u64 *frames = sample->frames + sample->kernel_frames;
 	struct stacks *stacks = &resolver->stacks;
 	uint32_t node = 0;
@@ -268,11 +268,11 @@ static uint32_t find_user_return(struct resolver *resolver, const struct ksonde_
 }
 
 /* False if that needs stacks.awaited. */
-static bool judge_root(struct resolver *resolver, const struct ksonde_sample *sample, uint64_t view,
-		       struct sink_sample *out)
+static bool judge_root(struct resolver *resolver, const struct ksonde_sample *sample,
+		       uint64_t map_version, struct sink_sample *out)
 {
 	const struct known_root *root = roots_find(&resolver->roots, &resolver->stacks,
-						   (struct stack_owner){ view, sample });
+						   (struct stack_owner){ map_version, sample });
 
 	if (root && root->is_root)
 		out->user_end = KSONDE_END_COMPLETE;
@@ -280,12 +280,12 @@ static bool judge_root(struct resolver *resolver, const struct ksonde_sample *sa
 }
 
 /* Another space means an exec. Spaces and losses only rise, so their sum shows any change. */
-static struct ksonde_ring ring_of(const struct resolver *resolver,
-				  const struct ksonde_sample *sample, struct ksonde_ring ring)
+static struct ksonde_lbr lbr_of(const struct resolver *resolver, const struct ksonde_sample *sample,
+				struct ksonde_lbr lbr)
 {
-	ring.epoch += sample->space + resolver->losses;
-	ring.size = ring.size ?: resolver->ring_size;
-	return ring;
+	lbr.epoch += sample->space + resolver->losses;
+	lbr.size = lbr.size ?: resolver->lbr_size;
+	return lbr;
 }
 
 /* False if the sample has to wait for stacks.awaited. */
@@ -300,18 +300,18 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 	if (sample->kernel_frames && !period_has(resolver->frames.kernel_period, sample->time))
 		stacks_forget_addresses(&resolver->stacks);
 	who = threads_find(&resolver->threads, sample);
-	if (view_has_jit(who->view) && spaces_follow_jit(&resolver->spaces, sample)) {
-		threads_forget_views(&resolver->threads);
+	if (map_version_has_jit(who->map_version) && spaces_follow_jit(&resolver->spaces, sample)) {
+		threads_forget_map_versions(&resolver->threads);
 		who = threads_find(&resolver->threads, sample);
 	}
 	if (parts.returned && parts.returned->user_function && sample->user_end)
-		out.stack = find_user_return(resolver, sample, who->view,
+		out.stack = find_user_return(resolver, sample, who->map_version,
 					     parts.returned->user_function);
 	else
-		out.stack = find_stack(resolver, sample, who->view, parts.link);
+		out.stack = find_stack(resolver, sample, who->map_version, parts.link);
 	out.user_end = sample->user_end;
 	if (out.stack == STACK_AWAITED ||
-	    (parts.may_reach_root && !judge_root(resolver, sample, who->view, &out)))
+	    (parts.may_reach_root && !judge_root(resolver, sample, who->map_version, &out)))
 		return false;
 
 	out.time = sample->time;
@@ -323,10 +323,9 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 	out.thread = who->thread;
 	out.kernel_end = sample->kernel_end;
 	out.wait = parts.wait;
-	if (parts.ring)
-		out.ring = ring_of(resolver, sample, *parts.ring);
-	out.flags = (parts.ring ? SINK_SAMPLE_RING : 0) |
-		    (parts.returned ? SINK_SAMPLE_RETURN : 0) |
+	if (parts.lbr)
+		out.lbr = lbr_of(resolver, sample, *parts.lbr);
+	out.flags = (parts.lbr ? SINK_SAMPLE_LBR : 0) | (parts.returned ? SINK_SAMPLE_RETURN : 0) |
 		    (parts.wait ? SINK_SAMPLE_WAIT : 0) |
 		    (parts.in_interrupt ? SINK_SAMPLE_INTERRUPT : 0) |
 		    (!parts.copy && !parts.is_imported && sample->user_end ? SINK_SAMPLE_IN_KERNEL :
@@ -357,14 +356,14 @@ static bool find_parts(const struct ksonde_sample *sample, struct sample_parts *
 		parts->link = cursor_bytes(&cursor, sizeof(*parts->link));
 	if (sample->header.flags & KSONDE_SAMPLE_WAIT)
 		parts->wait = cursor_bytes(&cursor, sizeof(*parts->wait));
-	if (sample->header.flags & KSONDE_SAMPLE_RING)
-		parts->ring = cursor_bytes(&cursor, sizeof(*parts->ring));
+	if (sample->header.flags & KSONDE_SAMPLE_LBR)
+		parts->lbr = cursor_bytes(&cursor, sizeof(*parts->lbr));
 	if (sample->header.flags & KSONDE_SAMPLE_COPY)
 		parts->copy = cursor_bytes(&cursor, sizeof(*parts->copy));
 	if (parts->copy)
 		cursor_bytes(&cursor, parts->copy->size);
 	parts->in_interrupt = sample->header.flags & KSONDE_SAMPLE_INTERRUPT;
-	parts->may_reach_root = parts->ring && sample->user_frames;
+	parts->may_reach_root = parts->lbr && sample->user_frames;
 	return !cursor.overrun;
 }
 
@@ -434,16 +433,14 @@ void resolver_note_loss(struct resolver *resolver)
 void resolver_add_imported(struct resolver *resolver, const struct perfdata_sample *given)
 {
 	const struct ksonde_sample *sample = given->record;
-	struct sample_parts parts = { .ring = given->ring,
-				      .copy = given->copy,
-				      .is_imported = true };
+	struct sample_parts parts = { .lbr = given->lbr, .copy = given->copy, .is_imported = true };
 
 	if (given->copy)
 		sample = copy_walker_finish(&resolver->walker, sample, given->copy,
 					    given->copied_bytes, &resolver->stacks.awaited);
 	else if (given->user_link)
 		sample = copy_walker_link(&resolver->walker, sample, given->user_link->frame);
-	parts.may_reach_root = given->ring || sample->user_end == KSONDE_END_CHAIN;
+	parts.may_reach_root = given->lbr || sample->user_end == KSONDE_END_CHAIN;
 	emit(resolver, given->cpu, sample, parts);
 }
 

@@ -24,7 +24,7 @@ struct resolver_options {
 	uint16_t machine; /* KSONDE_MACHINE_* */
 	uint32_t max_frames; /* of a copied stack; 0 for the module's default */
 	uint32_t window_size; /* frames, nodes and threads together; 0 for what suits a collector */
-	uint8_t ring_size; /* of the LBR; 0 if not known */
+	uint8_t lbr_size; /* of the LBR; 0 if not known */
 	/* The processes run here and now, so their cgroups and JIT maps can be looked up. */
 	bool live;
 };

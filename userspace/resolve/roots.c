@@ -19,10 +19,11 @@ const struct known_root *roots_find(struct roots *roots, struct stacks *stacks,
 	const struct ksonde_sample *sample = owner.sample;
 	uint64_t address = sample->frames[sample->kernel_frames + sample->user_frames - 1];
 	struct known_root *known =
-		&roots->known[(address + owner.view) * STACK_HASH_FACTOR >> (64 - ROOT_BITS)];
+		&roots->known[(address + owner.map_version) * STACK_HASH_FACTOR >>
+			      (64 - ROOT_BITS)];
 	const struct range *range;
 
-	if (known->address == address && known->view == owner.view)
+	if (known->address == address && known->map_version == owner.map_version)
 		return known;
 	range = space_locate(spaces_find(stacks->spaces, sample->space), sample->generation,
 			     address);
@@ -30,6 +31,6 @@ const struct known_root *roots_find(struct roots *roots, struct stacks *stacks,
 		stacks->awaited = range->file;
 		return NULL;
 	}
-	*known = (struct known_root){ address, owner.view, is_root(range, address) };
+	*known = (struct known_root){ address, owner.map_version, is_root(range, address) };
 	return known;
 }

@@ -9,7 +9,7 @@
 
 struct known_root {
 	uint64_t address;
-	uint64_t view; /* 0 in a free slot */
+	uint64_t map_version; /* 0 in a free slot */
 	bool is_root;
 };
 

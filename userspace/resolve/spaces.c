@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define MAX_PARENTS 65536
-#define EMPTY_VIEW 1
+#define EMPTY_MAP_VERSION 1
 /* What was read before one tick precedes the flush that is drained before the next. */
 #define SETTLE_TICKS 2
 
@@ -79,7 +79,7 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 		.process = { (pid_t)record->pid, (pid_t)record->own_pid, record->uid,
 			     .started = record->started },
 		.layout = parent ? parent->layout : layout_create(),
-		.view = parent ? parent->view : EMPTY_VIEW,
+		.map_version = parent ? parent->map_version : EMPTY_MAP_VERSION,
 	};
 	idmap_set(&spaces->by_id, 0, space->id, (uintptr_t)space);
 	if (spaces->parent_of.count == MAX_PARENTS)
@@ -106,7 +106,7 @@ static void remember_replaced(struct spaces *spaces, struct space *space, const 
 {
 	const struct layout *layout = space->layout;
 	struct change change = {
-		.view_before = space->view,
+		.version_before = space->map_version,
 		.tick = spaces->tick,
 		.generation = generation,
 	};
@@ -137,7 +137,7 @@ void spaces_map(struct spaces *spaces, const struct ksonde_mapping_record *recor
 	remember_replaced(spaces, space, &range, record->generation);
 	space->layout = layout_unshare(space->layout);
 	layout_insert(spaces->files, space->layout, &range);
-	space->view = EMPTY_VIEW + ++spaces->views;
+	space->map_version = EMPTY_MAP_VERSION + ++spaces->map_versions;
 	if (record->file == KSONDE_FILE_ANONYMOUS || range.file->is_memory)
 		note_anonymous_code(spaces, space, NULL);
 }
@@ -217,16 +217,17 @@ bool space_is_at(const struct space *space, uint32_t generation)
 	return first_unseen(space, generation) == space->changes.count;
 }
 
-uint64_t space_view(const struct space *space, uint32_t generation)
+uint64_t space_map_version(const struct space *space, uint32_t generation)
 {
-	uint64_t view;
+	uint64_t map_version;
 	size_t at;
 
 	if (!space)
-		return EMPTY_VIEW;
+		return EMPTY_MAP_VERSION;
 	at = first_unseen(space, generation);
-	view = at < space->changes.count ? space->changes.items[at].view_before : space->view;
-	return view | space->jit_version << JIT_VERSION_SHIFT;
+	map_version = at < space->changes.count ? space->changes.items[at].version_before :
+						  space->map_version;
+	return map_version | space->jit_version << JIT_VERSION_SHIFT;
 }
 
 const struct range *space_locate(const struct space *space, uint32_t generation, uint64_t address)

@@ -9,13 +9,13 @@
 #include "resolve/jits.h"
 #include "resolve/layout.h"
 
-/* A view counts changes of mappings in its low bits, and of JIT names above them. */
+/* A map version counts changes of mappings in its low bits, and of JIT names above them. */
 #define JIT_VERSION_SHIFT 40
 
 /* Before @generation, these addresses held @was; its file is NULL if they held nothing. */
 struct change {
 	struct range was;
-	uint64_t view_before;
+	uint64_t version_before;
 	uint64_t tick;
 	uint32_t generation;
 };
@@ -24,7 +24,7 @@ struct space {
 	uint32_t id;
 	struct jit_process process;
 	struct layout *layout;
-	uint64_t view;
+	uint64_t map_version;
 	VECTOR(struct change) changes; /* by rising generation */
 	struct jit *jit;
 	uint64_t jit_version; /* unique among all spaces */
@@ -44,7 +44,7 @@ struct spaces {
 	struct idmap parent_of; /* by pid, for the latest processes */
 	struct jits jits;
 	VECTOR(struct space *) untidy; /* have changes, or have ended */
-	uint64_t views;
+	uint64_t map_versions;
 	uint64_t jit_versions;
 	uint64_t tick;
 };
@@ -55,18 +55,18 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 void spaces_map(struct spaces *spaces, const struct ksonde_mapping_record *record);
 void spaces_end(struct spaces *spaces, uint32_t id);
 void spaces_tick(struct spaces *spaces);
-/* Readies the names of generated code for @sample. True if that has changed its space's views. */
+/* Readies the names of generated code for @sample. True if that has changed its space's map version. */
 bool spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample);
 
-static inline bool view_has_jit(uint64_t view)
+static inline bool map_version_has_jit(uint64_t map_version)
 {
-	return view >> JIT_VERSION_SHIFT;
+	return map_version >> JIT_VERSION_SHIFT;
 }
 
 /* NULL if there is no such space. The two functions below accept that. */
 struct space *spaces_find(const struct spaces *spaces, uint32_t id);
 /* A number, never 0. Where two are equal, every address has the same name. */
-uint64_t space_view(const struct space *space, uint32_t generation);
+uint64_t space_map_version(const struct space *space, uint32_t generation);
 /* Whether @generation has seen every change of @space, which is not NULL. */
 bool space_is_at(const struct space *space, uint32_t generation);
 /* NULL if @address was in no mapping. */

@@ -29,14 +29,14 @@ static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint
 	const struct range *range = &stacks->recent.range;
 	struct space *space;
 
-	if (stacks->recent.view == owner.view && address >= range->start && address < range->end &&
-	    range->file->state == FILE_READ)
+	if (stacks->recent.map_version == owner.map_version && address >= range->start &&
+	    address < range->end && range->file->state == FILE_READ)
 		return frames_in_file(stacks->frames, range->file, address - range->bias);
 	space = spaces_find(stacks->spaces, owner.sample->space);
 	range = space_locate(space, owner.sample->generation, address);
 	/* An older generation may have had something else in a part of the range. */
 	if (range && space_is_at(space, owner.sample->generation))
-		stacks->recent = (struct recent_range){ owner.view, *range };
+		stacks->recent = (struct recent_range){ owner.map_version, *range };
 	return frames_in_range(stacks->frames, space, range, address, owner.sample->time,
 			       &stacks->awaited);
 }
@@ -44,15 +44,16 @@ static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint
 uint32_t stacks_add_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,
 			 uint64_t address, struct known_call *slot)
 {
-	uint32_t frame = owner.view == KERNEL_VIEW ? frames_in_kernel(stacks->frames, address,
-								      owner.sample->time, !caller) :
-						     user_frame(stacks, owner, address);
+	uint32_t frame =
+		owner.map_version == KERNEL_MAP_VERSION ?
+			frames_in_kernel(stacks->frames, address, owner.sample->time, !caller) :
+			user_frame(stacks, owner, address);
 
 	if (!frame)
 		return STACK_AWAITED;
 	*slot = (struct known_call){
 		.address = address,
-		.view = owner.view,
+		.map_version = owner.map_version,
 		.caller = caller,
 		.node = nodes_number(&stacks->nodes, stacks->sink, caller, frame),
 	};
@@ -80,7 +81,7 @@ uint32_t stacks_add_chain(struct stacks *stacks, struct stack_owner owner, const
 {
 	const __u64 *user = addresses + (shape >> 16);
 	const __u64 *at = addresses + (shape & UINT16_MAX);
-	struct known_chain header = { .view = owner.view, .shape = shape };
+	struct known_chain header = { .map_version = owner.map_version, .shape = shape };
 	uint32_t node = 0;
 
 	while (at != user) {
@@ -88,7 +89,7 @@ uint32_t stacks_add_chain(struct stacks *stacks, struct stack_owner owner, const
 		if (node == STACK_AWAITED)
 			return node;
 	}
-	owner.view = KERNEL_VIEW;
+	owner.map_version = KERNEL_MAP_VERSION;
 	while (at != addresses)
 		node = stacks_call(stacks, owner, node, *--at);
 	header.node = node;

@@ -13,7 +13,7 @@
 #include "resolve/nodes.h"
 
 #define STACK_AWAITED UINT32_MAX
-#define KERNEL_VIEW 0
+#define KERNEL_MAP_VERSION 0
 
 #define CALL_BITS 14
 #define CHAIN_BITS 14
@@ -22,19 +22,19 @@
 
 /* Whose addresses these are. */
 struct stack_owner {
-	uint64_t view;
+	uint64_t map_version;
 	const struct ksonde_sample *sample;
 };
 
 struct known_call {
 	uint64_t address;
-	uint64_t view;
+	uint64_t map_version;
 	uint32_t caller;
 	uint32_t node; /* 0 in a free slot */
 };
 
 struct known_chain {
-	uint64_t view;
+	uint64_t map_version;
 	uint32_t shape; /* how many frames, and how many of them in the kernel */
 	uint32_t node;
 	__u64 addresses[];
@@ -42,7 +42,7 @@ struct known_chain {
 
 /* The mapping that the last new address was in. The next is likely to be there too. */
 struct recent_range {
-	uint64_t view; /* KERNEL_VIEW if there is none */
+	uint64_t map_version; /* KERNEL_MAP_VERSION if there is none */
 	struct range range;
 };
 
@@ -67,7 +67,7 @@ void stacks_forget_addresses(struct stacks *stacks);
 /* For when files may be freed. */
 static inline void stacks_forget_range(struct stacks *stacks)
 {
-	stacks->recent.view = KERNEL_VIEW;
+	stacks->recent.map_version = KERNEL_MAP_VERSION;
 }
 
 /* The slow halves of the two functions below. */
@@ -80,11 +80,12 @@ uint32_t stacks_add_chain(struct stacks *stacks, struct stack_owner owner, const
 static inline uint32_t stacks_call(struct stacks *stacks, struct stack_owner owner, uint32_t caller,
 				   uint64_t address)
 {
-	uint64_t hash = (address + ((uint64_t)caller << 24) + owner.view) * STACK_HASH_FACTOR;
+	uint64_t hash = (address + ((uint64_t)caller << 24) + owner.map_version) *
+			STACK_HASH_FACTOR;
 	struct known_call *call = &stacks->calls[hash >> (64 - CALL_BITS)];
 
-	if (call->address == address && call->caller == caller && call->view == owner.view &&
-	    call->node)
+	if (call->address == address && call->caller == caller &&
+	    call->map_version == owner.map_version && call->node)
 		return call->node;
 	return stacks_add_call(stacks, owner, caller, address, call);
 }
@@ -96,7 +97,7 @@ static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner ow
 	const __u64 *at = addresses, *end = addresses + count;
 	uint32_t shape = count | in_kernel << 16;
 	const struct known_chain *chain;
-	uint64_t hash = owner.view;
+	uint64_t hash = owner.map_version;
 	uint32_t *slot;
 
 	if (!count)
@@ -111,7 +112,7 @@ static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner ow
 		hash = hash * STACK_HASH_FACTOR + at[0] + at[1] + at[2] + at[3];
 	slot = &stacks->chains[hash * STACK_HASH_FACTOR >> (64 - CHAIN_BITS)];
 	chain = (const struct known_chain *)&stacks->room[*slot];
-	if (chain->shape == shape && chain->view == owner.view &&
+	if (chain->shape == shape && chain->map_version == owner.map_version &&
 	    !memcmp(chain->addresses, addresses, count * sizeof(*addresses)))
 		return chain->node;
 	return stacks_add_chain(stacks, owner, addresses, shape, slot);

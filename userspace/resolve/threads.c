@@ -7,7 +7,7 @@ _Static_assert(THREAD_KEY_START + sizeof(uint64_t[THREAD_KEY_WORDS]) ==
 		       offsetof(struct ksonde_sample, source),
 	       "the key ends with the comm");
 
-void threads_forget_views(struct threads *threads)
+void threads_forget_map_versions(struct threads *threads)
 {
 	memset(threads->recent, 0, sizeof(threads->recent));
 }
@@ -15,7 +15,7 @@ void threads_forget_views(struct threads *threads)
 void threads_forget(struct threads *threads)
 {
 	idmap_clear(&threads->numbers);
-	threads_forget_views(threads);
+	threads_forget_map_versions(threads);
 }
 
 static uint32_t number_thread(struct threads *threads, const struct ksonde_sample *sample)
@@ -49,5 +49,6 @@ void threads_fill(struct threads *threads, struct thread_slot *slot,
 {
 	memcpy(slot->key, (const char *)sample + THREAD_KEY_START, sizeof(slot->key));
 	slot->thread = number_thread(threads, sample);
-	slot->view = space_view(spaces_find(threads->spaces, sample->space), sample->generation);
+	slot->map_version =
+		space_map_version(spaces_find(threads->spaces, sample->space), sample->generation);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Numbers the threads of a window, and knows each recent one's view of its addresses. */
+/* Numbers the threads of a window, and knows each recent one's map version. */
 #ifndef RESOLVE_THREADS_H
 #define RESOLVE_THREADS_H
 
@@ -16,7 +16,7 @@
 
 struct thread_slot {
 	uint64_t key[THREAD_KEY_WORDS];
-	uint64_t view;
+	uint64_t map_version;
 	uint32_t thread; /* 0 in a free slot */
 };
 
@@ -31,7 +31,7 @@ struct threads {
 
 /* For a new window, or to free the memory. */
 void threads_forget(struct threads *threads);
-void threads_forget_views(struct threads *threads);
+void threads_forget_map_versions(struct threads *threads);
 void threads_fill(struct threads *threads, struct thread_slot *slot,
 		  const struct ksonde_sample *sample);
 

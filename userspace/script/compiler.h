@@ -107,7 +107,7 @@ struct binding {
 struct compiler {
 	const struct script_options *options;
 	struct script *script;
-	struct script_source *source;
+	struct script_text *source;
 	struct arena *arena; /* the script's */
 	struct arena terms; /* cleared for each pass */
 	struct kernel_types types;
@@ -136,7 +136,7 @@ struct compiler {
 	} mistake;
 };
 
-#define fail_at(compiler, span, ...) source_fail((compiler)->source, span, __VA_ARGS__)
+#define fail_at(compiler, span, ...) script_text_fail((compiler)->source, span, __VA_ARGS__)
 #define fail(compiler, ...) fail_at(compiler, (compiler)->span, __VA_ARGS__)
 
 static inline uint64_t limit_of(const struct compiler *compiler, enum limit limit)

@@ -74,7 +74,7 @@ const struct type *fields_of_tracepoint(struct compiler *compiler, struct site *
 		return site->fields;
 	error = events_tracepoint_format(compiler->options->events, site->function, &text);
 	if (error)
-		source_fail_with(compiler->source, compiler->span, error);
+		script_text_fail_with(compiler->source, compiler->span, error);
 	record = arena_new(compiler->arena, (struct type){ TYPE_STRUCT, .name = site->function,
 							   .is_complete = true });
 	parser = tep_alloc();

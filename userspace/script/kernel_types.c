@@ -260,11 +260,12 @@ const struct type *kernel_types_complete(struct kernel_types *types, const struc
 	if (found == type)
 		found = find_in_kernel(types, type->name);
 	if (!found && !types->files.count)
-		source_fail(types->source, span,
-			    "this kernel has no BTF to tell what %s is; define it in the script",
-			    type->name);
+		script_text_fail(
+			types->source, span,
+			"this kernel has no BTF to tell what %s is; define it in the script",
+			type->name);
 	if (!found)
-		source_fail(
+		script_text_fail(
 			types->source, span,
 			"neither the kernel nor a loaded module has %s; check the name, or define it in the script",
 			type->name);
@@ -315,14 +316,14 @@ struct member kernel_types_member(struct kernel_types *types, const struct type 
 	find_member(types, type, name, &member, &suggestions);
 	near = arena_adopt(arena, text_suggestions_finish(&suggestions));
 	if (near)
-		source_fail(types->source, span, "%s has no member %s; did you mean %s?",
-			    type->name ?: "this tuple", name, near);
+		script_text_fail(types->source, span, "%s has no member %s; did you mean %s?",
+				 type->name ?: "this tuple", name, near);
 	vector_for_each(other, &type->members)
 		if (other->name && type->members.count <= 16)
 			list = arena_printf(arena, "%s%s%s", list, *list ? ", " : "; it has ",
 					    other->name);
-	source_fail(types->source, span, "%s has no member %s%s", type->name ?: "this tuple", name,
-		    list);
+	script_text_fail(types->source, span, "%s has no member %s%s", type->name ?: "this tuple",
+			 name, list);
 }
 
 void kernel_types_define_constant(struct kernel_types *types, const char *name, int64_t value)

@@ -15,7 +15,7 @@
 
 /* Set the first two, and zero the rest. */
 struct kernel_types {
-	struct script_source *source;
+	struct script_text *source;
 	const char *directory; /* with vmlinux and a file for each module */
 
 	struct name_table named; /* "struct sock", "pid_t" */

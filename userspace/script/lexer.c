@@ -19,8 +19,8 @@ static void skip_comment(struct lexer *lexer)
 	const char *end = strstr(lexer->at + 2, "*/");
 
 	if (!end)
-		source_fail(lexer->source, span_of(lexer, lexer->at, lexer->at + 2),
-			    "this comment never ends; close it with */");
+		script_text_fail(lexer->source, span_of(lexer, lexer->at, lexer->at + 2),
+				 "this comment never ends; close it with */");
 	lexer->at = end + 2;
 }
 
@@ -109,7 +109,7 @@ static struct token take_number(struct lexer *lexer)
 	if (!is_index && lexer->at[0] == '.' && isdigit((uint8_t)lexer->at[1]))
 		fault = "there are no floating-point numbers; scale the integers instead";
 	if (fault)
-		source_fail(lexer->source, token.span, "%s", fault);
+		script_text_fail(lexer->source, token.span, "%s", fault);
 	return token;
 }
 
@@ -128,8 +128,8 @@ static char read_escape(struct lexer *lexer, const char **at)
 	for (; digits < (base == 16 ? 2 : 3) && digit_value(**at) < base; digits++)
 		value = value * base + digit_value(*(*at)++);
 	if (!digits || value > UINT8_MAX)
-		source_fail(lexer->source, span_of(lexer, from, from + 1 + !!from[1]),
-			    "there is no such escape; write \\\\ for a backslash");
+		script_text_fail(lexer->source, span_of(lexer, from, from + 1 + !!from[1]),
+				 "there is no such escape; write \\\\ for a backslash");
 	return (char)value;
 }
 
@@ -142,8 +142,8 @@ static struct token take_quoted(struct lexer *lexer)
 
 	for (; *end != quote; end += 1 + (end[0] == '\\' && end[1]))
 		if (!*end || *end == '\n')
-			source_fail(lexer->source, span_of(lexer, lexer->at, end),
-				    "the closing %c is missing on this line", quote);
+			script_text_fail(lexer->source, span_of(lexer, lexer->at, end),
+					 "the closing %c is missing on this line", quote);
 	value = arena_alloc(lexer->source->arena, end - at + 1);
 	while (at < end)
 		value[length++] = *at == '\\' ? read_escape(lexer, &at) : *at++;
@@ -153,8 +153,8 @@ static struct token take_quoted(struct lexer *lexer)
 	else if (length == 1)
 		token.number = (uint8_t)*value;
 	else
-		source_fail(lexer->source, token.span,
-			    "single quotes hold one character; put a string in double quotes");
+		script_text_fail(lexer->source, token.span,
+				 "single quotes hold one character; put a string in double quotes");
 	return token;
 }
 
@@ -168,13 +168,13 @@ static struct token take_dollar(struct lexer *lexer)
 	if (!isdigit((uint8_t)*name)) {
 		token = take(lexer, TOKEN_VARIABLE, 1 + strspn(name, NAME_CHARACTERS));
 		if (!token.text[1])
-			source_fail(lexer->source, token.span, "a name must follow $");
+			script_text_fail(lexer->source, token.span, "a name must follow $");
 		return token;
 	}
 	token = take(lexer, TOKEN_PARAMETER, 1 + strspn(name, DIGITS));
 	token.number = strtoull(token.text + 1, NULL, 10);
 	if (!token.number)
-		source_fail(lexer->source, token.span, "parameters are numbered from $1");
+		script_text_fail(lexer->source, token.span, "parameters are numbered from $1");
 	return token;
 }
 
@@ -200,7 +200,7 @@ static __attribute__((noreturn)) void refuse_character(struct lexer *lexer)
 	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++)
 		if (starts_with(lexer->at, lookalikes[i][0]))
 			reason = lookalikes[i][1];
-	source_fail(lexer->source, span_of(lexer, lexer->at, end), "%s", reason);
+	script_text_fail(lexer->source, span_of(lexer, lexer->at, end), "%s", reason);
 }
 
 struct token lexer_next(struct lexer *lexer)
@@ -250,7 +250,7 @@ struct token lexer_next_probe(struct lexer *lexer)
 		colons += *end == ':';
 	}
 	if (quoted)
-		source_fail(lexer->source, span_of(lexer, lexer->at, end),
-			    "the closing \" is missing on this line");
+		script_text_fail(lexer->source, span_of(lexer, lexer->at, end),
+				 "the closing \" is missing on this line");
 	return take(lexer, TOKEN_PROBE, end - lexer->at);
 }

@@ -29,7 +29,7 @@ struct token {
 typedef VECTOR(struct token) token_list;
 
 struct lexer {
-	struct script_source *source;
+	struct script_text *source;
 	const char *at;
 	bool after_dot;
 };

@@ -15,7 +15,7 @@ typedef struct term *lowering(struct compiler *compiler, const struct node *node
 static void note_mistake(struct compiler *compiler)
 {
 	unsigned int rank = compiler->saw_unsettled ? 1 : 2;
-	const struct script_source *source = compiler->source;
+	const struct script_text *source = compiler->source;
 
 	if (rank <= compiler->mistake.rank)
 		return;

@@ -102,7 +102,8 @@ static const struct type *parse_dimensions(struct parser *parser, const struct t
 	}
 	while (dimensions--) {
 		if (counts[dimensions] > MAX_TYPE_SIZE / (element->size ?: 1))
-			source_fail(parser->source, parser->at[-2].span, "this array is too large");
+			script_text_fail(parser->source, parser->at[-2].span,
+					 "this array is too large");
 		element = arena_new(parser->source->arena,
 				    (struct type){ TYPE_ARRAY, element->size * counts[dimensions],
 						   .target = element });
@@ -123,7 +124,7 @@ static void place_member(struct parser *parser, struct layout *layout, const cha
 	layout->bits = MAX(layout->bits, at + (bits ?: 8ULL * type->size));
 	layout->type->alignment = MAX(layout->type->alignment, alignment);
 	if (layout->bits / 8 > MAX_TYPE_SIZE)
-		source_fail(parser->source, parser->at->span, "this struct is too large");
+		script_text_fail(parser->source, parser->at->span, "this struct is too large");
 }
 
 static const struct type *parse_base(struct parser *parser);
@@ -134,8 +135,8 @@ static const struct type *parse_declarator(struct parser *parser, const struct t
 	const struct type *type = parse_stars(parser, base);
 
 	if (token_is(parser->at, "("))
-		source_fail(parser->source, parser->at->span,
-			    "ksonde lacks pointers to functions and arrays; write void *");
+		script_text_fail(parser->source, parser->at->span,
+				 "ksonde lacks pointers to functions and arrays; write void *");
 	*name = parser_expect_kind(parser, TOKEN_NAME, "a name");
 	return parse_dimensions(parser, kernel_types_complete(parser->types, type, (*name)->span));
 }
@@ -156,8 +157,8 @@ static void parse_members(struct parser *parser, struct layout *layout)
 		if (parser_accept(parser, ":")) {
 			bits = parse_constant(parser);
 			if (type->kind != TYPE_INTEGER || !bits || bits > 8ULL * type->size)
-				source_fail(parser->source, parser->at[-1].span,
-					    "%s cannot have this many bits", name->text);
+				script_text_fail(parser->source, parser->at[-1].span,
+						 "%s cannot have this many bits", name->text);
 		}
 		place_member(parser, layout, name->text, type, bits);
 	} while (parser_accept(parser, ","));
@@ -187,8 +188,8 @@ static const struct type *parse_tagged(struct parser *parser)
 		parse_members(parser, &layout);
 	parser->depth--;
 	if (token_is(parser->at, "__attribute__"))
-		source_fail(parser->source, parser->at->span,
-			    "ksonde lacks attributes; read a packed member through a cast");
+		script_text_fail(parser->source, parser->at->span,
+				 "ksonde lacks attributes; read a packed member through a cast");
 	layout.type->size = roundup(howmany(layout.bits, 8), layout.type->alignment);
 	kernel_types_define(parser->types, name, layout.type);
 	return layout.type;
@@ -209,8 +210,8 @@ static const struct type *parse_base(struct parser *parser)
 	if (is_tag(parser->at))
 		return parse_tagged(parser);
 	if (token_is(parser->at, "float") || token_is(parser->at, "double"))
-		source_fail(parser->source, parser->at->span,
-			    "there are no floating-point numbers; scale the integers instead");
+		script_text_fail(parser->source, parser->at->span,
+				 "there are no floating-point numbers; scale the integers instead");
 	for (int i = 0; i < 4 && is_integer_word(parser->at); i++)
 		words = arena_printf(parser->source->arena, "%s %s", words,
 				     parser_take(parser)->text);

@@ -24,12 +24,13 @@ void parser_refuse(struct parser *parser, const char *what)
 	const struct token *token = parser->at;
 
 	if (token->kind == TOKEN_END)
-		source_fail(parser->source, token->span, "expected %s, but the script ends here",
-			    what);
+		script_text_fail(parser->source, token->span,
+				 "expected %s, but the script ends here", what);
 	if (token->kind == TOKEN_STRING)
-		source_fail(parser->source, token->span, "expected %s, but found a string", what);
-	source_fail(parser->source, token->span, "expected %s, but found '%.40s'%s", what,
-		    token->text, token_is(token, "=") && *what == '\'' ? "; == compares" : "");
+		script_text_fail(parser->source, token->span, "expected %s, but found a string",
+				 what);
+	script_text_fail(parser->source, token->span, "expected %s, but found '%.40s'%s", what,
+			 token->text, token_is(token, "=") && *what == '\'' ? "; == compares" : "");
 }
 
 const struct token *parser_expect(struct parser *parser, const char *text)
@@ -50,8 +51,8 @@ const struct token *parser_expect_kind(struct parser *parser, enum token_kind ki
 static void check_nesting(struct parser *parser, unsigned int depth)
 {
 	if (depth > MAX_NESTING)
-		source_fail(parser->source, parser->at->span,
-			    "this nests more than %d deep; split it up", MAX_NESTING);
+		script_text_fail(parser->source, parser->at->span,
+				 "this nests more than %d deep; split it up", MAX_NESTING);
 }
 
 void parser_descend(struct parser *parser)
@@ -85,7 +86,7 @@ static struct node *parse_block(struct parser *parser)
 
 	while (!parser_accept(parser, "}")) {
 		if (parser->at->kind == TOKEN_END)
-			source_fail(parser->source, opening->span, "this { is never closed");
+			script_text_fail(parser->source, opening->span, "this { is never closed");
 		if (!parser_accept(parser, ";"))
 			parser_add(parser, block, parse_statement(parser));
 	}
@@ -121,8 +122,9 @@ static struct node *parse_for(struct parser *parser)
 	parser_expect(parser, "(");
 	if (parser->at->kind != TOKEN_VARIABLE || !token_is(parser->at + 1, ":") ||
 	    parser->at[2].kind != TOKEN_MAP)
-		source_fail(parser->source, node->span,
-			    "for goes over a map, as in for ($entry : @map); to count, use while");
+		script_text_fail(
+			parser->source, node->span,
+			"for goes over a map, as in for ($entry : @map); to count, use while");
 	parser_add(parser, node, parser_node(parser, NODE_VARIABLE, parser_take(parser)));
 	parser_take(parser);
 	parser_add(parser, node, parser_node(parser, NODE_MAP, parser_take(parser)));
@@ -182,11 +184,11 @@ static struct node *parse_statement(struct parser *parser)
 	} else {
 		node = parse_simple(parser);
 		if (!sees_end_of_statement(parser))
-			source_fail(parser->source,
-				    (struct span){ parser->at[-1].span.end,
-						   parser->at[-1].span.end },
-				    "expected ';' after this statement, but found '%.40s'",
-				    parser->at->text);
+			script_text_fail(parser->source,
+					 (struct span){ parser->at[-1].span.end,
+							parser->at[-1].span.end },
+					 "expected ';' after this statement, but found '%.40s'",
+					 parser->at->text);
 	}
 	parser->depth--;
 	return node;
@@ -253,7 +255,7 @@ static void parse_config(struct parser *parser, struct tree *tree)
 	}
 }
 
-static struct parser open_parser(struct script_source *source, struct kernel_types *types,
+static struct parser open_parser(struct script_text *source, struct kernel_types *types,
 				 bool has_probes)
 {
 	return (struct parser){
@@ -261,17 +263,18 @@ static struct parser open_parser(struct script_source *source, struct kernel_typ
 	};
 }
 
-struct tree parse_script(struct script_source *source, struct kernel_types *types)
+struct tree parse_script(struct script_text *source, struct kernel_types *types)
 {
 	struct parser parser = open_parser(source, types, true);
 	struct tree tree = {};
 
 	while (parser.at->kind != TOKEN_END) {
 		if (token_is(parser.at, "macro") || token_is(parser.at, "let"))
-			source_fail(source, parser.at->span, "ksonde lacks %s",
-				    *parser.at->text == 'm' ?
-					    "macro; write a function with fn" :
-					    "declarations of maps; assigning to one creates it");
+			script_text_fail(
+				source, parser.at->span, "ksonde lacks %s",
+				*parser.at->text == 'm' ?
+					"macro; write a function with fn" :
+					"declarations of maps; assigning to one creates it");
 		if (parser_accept(&parser, "fn"))
 			arena_push(source->arena, &tree.functions, parse_function(&parser));
 		else if (parser_accept(&parser, "config"))
@@ -286,13 +289,13 @@ struct tree parse_script(struct script_source *source, struct kernel_types *type
 	return tree;
 }
 
-const struct node *parse_filter(struct script_source *source, struct kernel_types *types)
+const struct node *parse_filter(struct script_text *source, struct kernel_types *types)
 {
 	struct parser parser = open_parser(source, types, false);
 	const struct node *node = parse_expression(&parser);
 
 	if (token_is(parser.at, "="))
-		source_fail(source, parser.at->span, "a filter cannot assign; == compares");
+		script_text_fail(source, parser.at->span, "a filter cannot assign; == compares");
 	parser_expect_kind(&parser, TOKEN_END, "an operator");
 	return node;
 }

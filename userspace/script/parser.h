@@ -9,14 +9,14 @@
 /* How deep a script may nest, which bounds the recursion of every pass. */
 #define MAX_NESTING 1000
 
-struct tree parse_script(struct script_source *source, struct kernel_types *types);
+struct tree parse_script(struct script_text *source, struct kernel_types *types);
 /* The whole source is one expression. */
-const struct node *parse_filter(struct script_source *source, struct kernel_types *types);
+const struct node *parse_filter(struct script_text *source, struct kernel_types *types);
 
 /* The rest is for the parser's own files. */
 
 struct parser {
-	struct script_source *source;
+	struct script_text *source;
 	struct kernel_types *types;
 	const struct token *at;
 	unsigned int depth;

@@ -29,7 +29,7 @@ struct condition {
 };
 
 struct preprocessor {
-	struct script_source *source;
+	struct script_text *source;
 	struct lexer lexer;
 	struct name_table macros;
 	VECTOR(struct condition) conditions;
@@ -58,7 +58,7 @@ static struct token next_in_line(struct preprocessor *pp)
 static const char *macro_name(struct preprocessor *pp, struct token token)
 {
 	if (token.kind != TOKEN_NAME)
-		source_fail(pp->source, token.span, "the name of a macro must stand here");
+		script_text_fail(pp->source, token.span, "the name of a macro must stand here");
 	return token.text;
 }
 
@@ -89,8 +89,8 @@ static void define(struct preprocessor *pp)
 
 static __attribute__((noreturn)) void refuse_condition(struct preprocessor *pp, struct span span)
 {
-	source_fail(pp->source, span,
-		    "ksonde's #if knows only numbers, macros, defined(NAME), !, && and ||");
+	script_text_fail(pp->source, span,
+			 "ksonde's #if knows only numbers, macros, defined(NAME), !, && and ||");
 }
 
 static bool read_term(struct preprocessor *pp)
@@ -150,14 +150,15 @@ static void branch(struct preprocessor *pp, const struct token *word)
 	struct condition *condition;
 
 	if (!pp->conditions.count)
-		source_fail(pp->source, word->span, "no #if comes before this #%s", word->text);
+		script_text_fail(pp->source, word->span, "no #if comes before this #%s",
+				 word->text);
 	condition = &pp->conditions.items[pp->conditions.count - 1];
 	if (token_is(word, "endif")) {
 		pp->conditions.count--;
 		return;
 	}
 	if (condition->had_else)
-		source_fail(pp->source, word->span, "only #endif can follow #else");
+		script_text_fail(pp->source, word->span, "only #endif can follow #else");
 	condition->had_else = token_is(word, "else");
 	condition->active = !condition->settled &&
 			    (condition->had_else || read_condition(pp, word->text));
@@ -172,10 +173,10 @@ static void obey(struct preprocessor *pp, const struct token *word)
 		name_table_set(pp->source->arena, &pp->macros, macro_name(pp, next_in_line(pp)),
 			       NULL);
 	else if (token_is(word, "error"))
-		source_fail(pp->source, word->span, "the script stops itself here");
+		script_text_fail(pp->source, word->span, "the script stops itself here");
 	else if (!token_is(word, "include") && !token_is(word, "pragma"))
-		source_fail(pp->source, word->span,
-			    "there is no such directive; a comment starts with //");
+		script_text_fail(pp->source, word->span,
+				 "there is no such directive; a comment starts with //");
 }
 
 static void read_directive(struct preprocessor *pp)
@@ -209,16 +210,17 @@ static void expand(struct preprocessor *pp, struct token next, unsigned int dept
 							NULL;
 
 	if (++pp->expansions > MAX_TOKENS || depth > MAX_MACRO_DEPTH)
-		source_fail(pp->source, next.span, "this macro expands to too much");
+		script_text_fail(pp->source, next.span, "this macro expands to too much");
 	if (!macro || macro->expanding) {
 		pp->braces += token_is(&next, "{") - token_is(&next, "}");
 		arena_push(pp->source->arena, &pp->tokens, next);
 		return;
 	}
 	if (macro->has_parameters)
-		source_fail(pp->source, next.span,
-			    "ksonde lacks macros with parameters; write %s as a function with fn",
-			    next.text);
+		script_text_fail(
+			pp->source, next.span,
+			"ksonde lacks macros with parameters; write %s as a function with fn",
+			next.text);
 	macro->expanding = true;
 	vector_for_each(part, &macro->body)
 		expand(pp, (struct token){ part->kind, next.span, part->text, part->number },
@@ -250,7 +252,7 @@ static bool probe_comes(const struct preprocessor *pp)
 	return at[length + strspn(at + length, " \t")] != ';';
 }
 
-token_list preprocess(struct script_source *source, bool has_btf, bool has_probes)
+token_list preprocess(struct script_text *source, bool has_btf, bool has_probes)
 {
 	struct preprocessor pp = { .source = source, .lexer = { source, source->text } };
 	struct token end = { .kind = TOKEN_END, .text = "" };
@@ -270,8 +272,8 @@ token_list preprocess(struct script_source *source, bool has_btf, bool has_probe
 			expand(&pp, lexer_next(&pp.lexer), 0);
 	}
 	if (pp.conditions.count)
-		source_fail(source, pp.conditions.items[pp.conditions.count - 1].span,
-			    "this has no #endif");
+		script_text_fail(source, pp.conditions.items[pp.conditions.count - 1].span,
+				 "this has no #endif");
 	if (pp.tokens.count)
 		end.span.start = end.span.end = pp.tokens.items[pp.tokens.count - 1].span.end;
 	arena_push(source->arena, &pp.tokens, end);

@@ -6,6 +6,6 @@
 #include "script/lexer.h"
 
 /* The last token is a TOKEN_END. A lone expression has no probes. */
-token_list preprocess(struct script_source *source, bool has_btf, bool has_probes);
+token_list preprocess(struct script_text *source, bool has_btf, bool has_probes);
 
 #endif

@@ -143,7 +143,7 @@ static void add_events(struct compiler *compiler, const char *text, bool may_be_
 	struct error *error = events_parse(compiler->options->events, text);
 
 	if (error && (error->code != ENOENT || !may_be_missing))
-		source_fail_with(compiler->source, compiler->span, error);
+		script_text_fail_with(compiler->source, compiler->span, error);
 	if (error && !strpbrk(text, "*?["))
 		arena_push(compiler->arena, &compiler->script->notices,
 			   arena_printf(compiler->arena, "skipping %s", error->message));

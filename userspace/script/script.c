@@ -17,8 +17,8 @@ static void settle_limits(struct compiler *compiler, const struct tree *tree)
 							 value->text);
 
 		if (error)
-			source_fail_with(compiler->source,
-					 span_join(setting->name.span, value->span), error);
+			script_text_fail_with(compiler->source,
+					      span_join(setting->name.span, value->span), error);
 	}
 	compiler->script->limits = compiler->options->limits;
 	limits_settle(&compiler->script->limits, &configured);
@@ -93,11 +93,11 @@ static struct error *compile(const struct script_options *options, bool is_filte
 		.types = { &script->source, options->btf_directory ?: "/sys/kernel/btf" },
 		.is_filter = is_filter,
 	};
-	struct error *error = source_load(&script->source, &script->arena, options->name,
-					  options->text, options->size);
+	struct error *error = script_text_load(&script->source, &script->arena, options->name,
+					       options->text, options->size);
 
 	if (!error && !run_passes(&compiler))
-		error = source_failure(&script->source, excerpt);
+		error = script_text_failure(&script->source, excerpt);
 	script->source.on_failure = NULL;
 	kernel_types_release(&compiler.types);
 	arena_clear(&compiler.terms);
@@ -130,6 +130,6 @@ void script_destroy(struct script *script)
 unsigned int script_line_of(const struct script *script, uint32_t instruction)
 {
 	return instruction < script->spans.count ?
-		       source_line(&script->source, script->spans.items[instruction]) :
+		       script_text_line(&script->source, script->spans.items[instruction]) :
 		       0;
 }

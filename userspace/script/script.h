@@ -94,7 +94,7 @@ struct script {
 
 	/* The rest is private. */
 	struct arena arena;
-	struct script_source source;
+	struct script_text source;
 	VECTOR(struct span) spans; /* of each instruction */
 };
 

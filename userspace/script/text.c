@@ -22,8 +22,8 @@ void excerpt_clear(struct excerpt *excerpt)
 	*excerpt = (struct excerpt){};
 }
 
-struct error *source_load(struct script_source *source, struct arena *arena, const char *name,
-			  const char *bytes, size_t size)
+struct error *script_text_load(struct script_text *source, struct arena *arena, const char *name,
+			       const char *bytes, size_t size)
 {
 	const char *end = bytes + size;
 	char *text;
@@ -35,7 +35,7 @@ struct error *source_load(struct script_source *source, struct arena *arena, con
 		return error_new(EILSEQ, "%s is UTF-16, or not text at all; save it as UTF-8",
 				 name);
 	text = arena_alloc(arena, size + 1);
-	*source = (struct script_source){ .arena = arena, .name = name, .text = text };
+	*source = (struct script_text){ .arena = arena, .name = name, .text = text };
 	if (size >= 3 && !memcmp(bytes, BYTE_ORDER_MARK, 3))
 		bytes += 3;
 	for (; bytes < end; bytes++) {
@@ -47,7 +47,7 @@ struct error *source_load(struct script_source *source, struct arena *arena, con
 	return NULL;
 }
 
-unsigned int source_line(const struct script_source *source, struct span span)
+unsigned int script_text_line(const struct script_text *source, struct span span)
 {
 	unsigned int line = 1;
 
@@ -56,7 +56,7 @@ unsigned int source_line(const struct script_source *source, struct span span)
 	return line;
 }
 
-void source_fail(struct script_source *source, struct span span, const char *format, ...)
+void script_text_fail(struct script_text *source, struct span span, const char *format, ...)
 {
 	va_list arguments;
 
@@ -67,12 +67,12 @@ void source_fail(struct script_source *source, struct span span, const char *for
 	longjmp(*source->on_failure, 1);
 }
 
-void source_fail_with(struct script_source *source, struct span span, struct error *error)
+void script_text_fail_with(struct script_text *source, struct span span, struct error *error)
 {
 	const char *message = arena_adopt(source->arena, TAKE(error->message));
 
 	error_free(error);
-	source_fail(source, span, "%s", message);
+	script_text_fail(source, span, "%s", message);
 }
 
 static bool continues_character(char byte)
@@ -113,7 +113,7 @@ static void make_excerpt(const char *line, const char *from, const char *to,
 	excerpt->marks[indent] = '^';
 }
 
-struct error *source_failure(const struct script_source *source, struct excerpt *excerpt)
+struct error *script_text_failure(const struct script_text *source, struct excerpt *excerpt)
 {
 	const char *from = source->text + source->failed_at.start, *line = from;
 	unsigned int column = 1;
@@ -122,5 +122,5 @@ struct error *source_failure(const struct script_source *source, struct excerpt 
 		column += !continues_character(line[-1]);
 	make_excerpt(line, from, source->text + source->failed_at.end, excerpt);
 	return error_new(EINVAL, "%s:%u:%u: %s", source->name,
-			 source_line(source, source->failed_at), column, source->reason);
+			 script_text_line(source, source->failed_at), column, source->reason);
 }

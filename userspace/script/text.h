@@ -15,7 +15,7 @@ struct span {
 	uint32_t end;
 };
 
-struct script_source {
+struct script_text {
 	struct arena *arena;
 	const char *name;
 	const char *text; /* lines end in \n, and the whole in NUL */
@@ -33,19 +33,19 @@ struct excerpt {
 
 void excerpt_clear(struct excerpt *excerpt);
 
-struct error *source_load(struct script_source *source, struct arena *arena, const char *name,
-			  const char *bytes, size_t size) MUST_CHECK;
-unsigned int source_line(const struct script_source *source, struct span span);
+struct error *script_text_load(struct script_text *source, struct arena *arena, const char *name,
+			       const char *bytes, size_t size) MUST_CHECK;
+unsigned int script_text_line(const struct script_text *source, struct span span);
 
 /* Jumps to on_failure. */
-void source_fail(struct script_source *source, struct span span, const char *format, ...)
+void script_text_fail(struct script_text *source, struct span span, const char *format, ...)
 	__attribute__((format(printf, 3, 4), noreturn));
 /* The same with the message of @error, which it frees. */
-void source_fail_with(struct script_source *source, struct span span, struct error *error)
+void script_text_fail_with(struct script_text *source, struct span span, struct error *error)
 	__attribute__((noreturn));
 /* After that jump: "NAME:LINE:COLUMN: reason". */
-struct error *source_failure(const struct script_source *source,
-			     struct excerpt *excerpt) MUST_CHECK;
+struct error *script_text_failure(const struct script_text *source,
+				  struct excerpt *excerpt) MUST_CHECK;
 
 static inline struct span span_join(struct span first, struct span last)
 {

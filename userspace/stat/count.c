@@ -30,7 +30,7 @@ struct run {
 	struct ksonde_session_status session;
 	struct count_probes probes;
 	bool has_counters;
-	struct count_ledger ledger;
+	struct count_history history;
 	struct cpu_times times_before;
 	uint64_t start_ns; /* 0 while delayed */
 	uint64_t read_ns; /* this and the next are since the start */
@@ -58,7 +58,7 @@ static struct error *read_counts(const struct counting *counting, struct run *ru
 						  NULL;
 
 	error = error ?: count_probes_read(&run->probes, &list);
-	count_ledger_update(&run->ledger, &list);
+	count_history_update(&run->history, &list);
 	free(list.items);
 	return error;
 }
@@ -86,8 +86,8 @@ static struct error *start_clock(const struct counting *counting, struct run *ru
 	run->start_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!run->request.on_exec) {
 		error = read_counts(counting, run);
-		count_ledger_mark(&run->ledger, LEDGER_RUN);
-		count_ledger_mark(&run->ledger, LEDGER_INTERVAL);
+		count_history_mark(&run->history, MARK_RUN);
+		count_history_mark(&run->history, MARK_INTERVAL);
 	}
 	if (!error)
 		counting->observer->counting(counting->observer);
@@ -103,8 +103,8 @@ static void report_interval(const struct counting *counting, struct run *run)
 	};
 	struct counts interval = *counting->counts;
 
-	count_ledger_since(&run->ledger, LEDGER_INTERVAL, &span);
-	count_ledger_mark(&run->ledger, LEDGER_INTERVAL);
+	count_history_since(&run->history, MARK_INTERVAL, &span);
+	count_history_mark(&run->history, MARK_INTERVAL);
 	run->interval_start_ns = run->read_ns;
 	interval.interval = ++run->intervals;
 	interval.spans = (typeof(interval.spans)){ &span, 1 };
@@ -185,9 +185,9 @@ static struct error *begin(struct counting *counting, struct run *run)
 	error = error ?:
 			count_probes_create(&run->probes, counting->control, request,
 					    counting->events);
-	run->ledger.follows_tasks = request->pids.count || request->tids.count ||
-				    request->cgroup_fd >= 0 ||
-				    request->mode == KSONDE_MODE_COUNT_PER_THREAD;
+	run->history.follows_tasks = request->pids.count || request->tids.count ||
+				     request->cgroup_fd >= 0 ||
+				     request->mode == KSONDE_MODE_COUNT_PER_THREAD;
 	if (!error && !counting->events->event_of_source.count)
 		return error_new(EOPNOTSUPP,
 				 "%s: not supported: %s; 'ksonde list' shows this machine's events",
@@ -250,7 +250,7 @@ static struct error *count_once(struct counting *counting, struct count_span *sp
 {
 	struct run run = {
 		.request.mode = counting->options->mode,
-		.ledger = { counting->events, counting->options->mode },
+		.history = { counting->events, counting->options->mode },
 	};
 	struct launch_outcome outcome;
 	struct error *error;
@@ -264,8 +264,8 @@ static struct error *count_once(struct counting *counting, struct count_span *sp
 			control_command(counting->control, run.session.session, KSONDE_CMD_DESTROY);
 	error = error ?: count_probes_end(&run.probes);
 	span->elapsed_ns = run.read_ns;
-	count_ledger_since(&run.ledger, LEDGER_RUN, span);
-	count_ledger_clear(&run.ledger);
+	count_history_since(&run.history, MARK_RUN, span);
+	count_history_clear(&run.history);
 	if (error)
 		return error;
 

@@ -63,7 +63,7 @@ static enum count_quality quality_of(struct count_reading reading)
 	return reading.running_ns ? COUNT_ESTIMATE : COUNT_NOT_COUNTED;
 }
 
-static uint64_t add_span(struct count_figure *figure, const struct count_span *span, size_t event,
+static uint64_t add_span(struct count_result *result, const struct count_span *span, size_t event,
 			 size_t only_row)
 {
 	size_t first = only_row == COUNT_ALL_ROWS ? 0 : only_row;
@@ -79,52 +79,52 @@ static uint64_t add_span(struct count_figure *figure, const struct count_span *s
 	quality = span->never_counted ? COUNT_NOT_COUNTED : quality_of(sum);
 	if (span->is_incomplete)
 		quality = MAX(quality, COUNT_INCOMPLETE);
-	figure->quality = MAX(figure->quality, quality);
-	add_reading(&figure->reading, sum);
+	result->quality = MAX(result->quality, quality);
+	add_reading(&result->reading, sum);
 	return count;
 }
 
-static struct count_figure figure_of(const struct counts *counts, size_t index, bool is_sum,
+static struct count_result figure_of(const struct counts *counts, size_t index, bool is_sum,
 				     size_t row)
 {
 	const struct event *event = &counts->events->list.items[index];
-	struct count_figure figure = {
+	struct count_result result = {
 		.event = event,
 		.is_sum = is_sum,
 		.name = xstrndup(event->name, strlen(event->name) - (is_sum ? strlen(":u") : 0)),
-		.counts = xcalloc(counts->spans.count, sizeof(*figure.counts)),
+		.counts = xcalloc(counts->spans.count, sizeof(*result.counts)),
 	};
 
 	for (size_t part = 0; part <= is_sum; part++) {
 		if (event[part].missing)
-			figure.quality = COUNT_NOT_SUPPORTED;
+			result.quality = COUNT_NOT_SUPPORTED;
 		for (size_t i = 0; i < counts->spans.count; i++)
-			figure.counts[i] +=
-				add_span(&figure, &counts->spans.items[i], index + part, row);
+			result.counts[i] +=
+				add_span(&result, &counts->spans.items[i], index + part, row);
 	}
-	figure.spread = spread_of(figure.counts, counts->spans.count);
-	return figure;
+	result.spread = spread_of(result.counts, counts->spans.count);
+	return result;
 }
 
-count_figures counts_figures(const struct counts *counts, size_t row)
+count_results counts_results(const struct counts *counts, size_t row)
 {
-	count_figures figures = {};
+	count_results results = {};
 
 	for (size_t i = 0; i < counts->events->list.count; i++) {
 		if (counts->events->list.items[i].part == EVENT_USER_PART)
-			*vector_add(&figures) = figure_of(counts, i, true, row);
-		*vector_add(&figures) = figure_of(counts, i, false, row);
+			*vector_add(&results) = figure_of(counts, i, true, row);
+		*vector_add(&results) = figure_of(counts, i, false, row);
 	}
-	return figures;
+	return results;
 }
 
-void count_figures_clear(count_figures *figures)
+void count_results_clear(count_results *results)
 {
-	vector_for_each(figure, figures) {
-		free(figure->name);
-		free(figure->counts);
+	vector_for_each(result, results) {
+		free(result->name);
+		free(result->counts);
 	}
-	free(figures->items);
+	free(results->items);
 }
 
 struct count_times counts_times(const struct counts *counts)

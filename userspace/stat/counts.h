@@ -67,7 +67,7 @@ struct count_spread {
 };
 
 /* One event, or the sum of its user and kernel parts. */
-struct count_figure {
+struct count_result {
 	const struct event *event; /* of a sum, its user part */
 	bool is_sum;
 	char *name;
@@ -84,14 +84,14 @@ struct count_rate {
 	const char *words; /* after the number */
 };
 
-typedef VECTOR(struct count_figure) count_figures;
+typedef VECTOR(struct count_result) count_results;
 
 #define COUNT_ALL_ROWS SIZE_MAX
 
 /* In the order of the events, with each sum before its parts. */
-count_figures counts_figures(const struct counts *counts, size_t row);
-void count_figures_clear(count_figures *figures);
-void count_figures_add_rates(count_figures *figures, double elapsed_ns);
+count_results counts_results(const struct counts *counts, size_t row);
+void count_results_clear(count_results *results);
+void count_results_add_rates(count_results *results, double elapsed_ns);
 
 struct count_times {
 	struct count_spread elapsed, user, system;
@@ -104,7 +104,7 @@ void counts_text(const struct page *page, const struct counts *counts);
 /* A line for each row. That of an interval has its titles only if it is the first. */
 void counts_table(const struct page *page, const struct counts *counts);
 /* A figure's mean with its unit, or why it has none. */
-struct units_text count_text(const struct count_figure *figure);
+struct units_text count_text(const struct count_result *result);
 void counts_json(struct json *json, const struct counts *counts);
 
 #endif

@@ -6,29 +6,29 @@
 #include "base/idmap.h"
 #include "stat/counts.h"
 
-enum ledger_mark {
-	LEDGER_RUN,
-	LEDGER_INTERVAL,
-	LEDGER_MARKS
+enum history_mark {
+	MARK_RUN,
+	MARK_INTERVAL,
+	HISTORY_MARKS
 };
 
 /* Set the first three and zero the rest. */
-struct count_ledger {
+struct count_history {
 	const struct events *events;
 	enum ksonde_mode mode;
 	bool follows_tasks; /* a counter is enabled while they run, on whatever type of core */
 
 	struct idmap row_of;
-	VECTOR(struct ledger_row) rows;
+	VECTOR(struct history_row) rows;
 	uint64_t updates;
 };
 
-void count_ledger_clear(struct count_ledger *ledger);
-void count_ledger_update(struct count_ledger *ledger, const count_list *counts);
+void count_history_clear(struct count_history *history);
+void count_history_update(struct count_history *history, const count_list *counts);
 /* Notes the totals as of the last update. Before that, a mark is at zero. */
-void count_ledger_mark(struct count_ledger *ledger, enum ledger_mark mark);
+void count_history_mark(struct count_history *history, enum history_mark mark);
 /* Adds rows to @span: every CPU in order, or the threads that ran, the highest count first. */
-void count_ledger_since(const struct count_ledger *ledger, enum ledger_mark mark,
-			struct count_span *span);
+void count_history_since(const struct count_history *history, enum history_mark mark,
+			 struct count_span *span);
 
 #endif

@@ -30,49 +30,49 @@ static void put_spread(struct json *json, const char *key, const struct count_sp
 	json_object_end(json);
 }
 
-static void put_details(struct json *json, const struct count_figure *figure, size_t runs)
+static void put_details(struct json *json, const struct count_result *result, size_t runs)
 {
-	const struct count_reading *reading = &figure->reading;
-	const struct event *event = figure->event;
+	const struct count_reading *reading = &result->reading;
+	const struct event *event = result->event;
 
 	json_double(json, "share",
-		    figure->quality != COUNT_ESTIMATE ?
+		    result->quality != COUNT_ESTIMATE ?
 			    1 :
 			    (double)reading->running_ns / (double)reading->enabled_ns);
-	if (figure->quality == COUNT_ESTIMATE)
+	if (result->quality == COUNT_ESTIMATE)
 		json_uint(json, "raw_count", reading->value / runs);
 	if (event->scaled_unit || event->scale != 1) {
-		json_double(json, "scaled", (double)figure->spread.mean * event->scale);
+		json_double(json, "scaled", (double)result->spread.mean * event->scale);
 		json_string(json, "scaled_unit", event->scaled_unit);
 	}
-	if (figure->rate_kind)
-		json_double(json, figure->rate_kind->key, figure->rate);
+	if (result->rate_kind)
+		json_double(json, result->rate_kind->key, result->rate);
 	if (runs == 1)
 		return;
-	put_spread(json, "spread", &figure->spread);
+	put_spread(json, "spread", &result->spread);
 	json_array(json, "counts");
 	for (size_t run = 0; run < runs; run++)
-		json_uint(json, NULL, figure->counts[run]);
+		json_uint(json, NULL, result->counts[run]);
 	json_array_end(json);
 }
 
 static void put_events(struct json *json, const struct counts *counts, size_t row,
 		       const struct count_times *times)
 {
-	CLEANUP(count_figures_clear) count_figures figures = counts_figures(counts, row);
+	CLEANUP(count_results_clear) count_results results = counts_results(counts, row);
 
-	count_figures_add_rates(&figures, (double)times->elapsed.mean);
+	count_results_add_rates(&results, (double)times->elapsed.mean);
 	json_array(json, "events");
-	vector_for_each(figure, &figures) {
-		bool has_count = figure->quality <= COUNT_ESTIMATE;
+	vector_for_each(result, &results) {
+		bool has_count = result->quality <= COUNT_ESTIMATE;
 
 		json_object(json, NULL);
-		json_string(json, "name", figure->name);
-		put_mean(json, "count", &figure->spread, has_count);
-		json_string(json, "unit", figure->event->unit);
-		json_string(json, "status", quality_names[figure->quality]);
+		json_string(json, "name", result->name);
+		put_mean(json, "count", &result->spread, has_count);
+		json_string(json, "unit", result->event->unit);
+		json_string(json, "status", quality_names[result->quality]);
 		if (has_count)
-			put_details(json, figure, counts->spans.count);
+			put_details(json, result, counts->spans.count);
 		json_object_end(json);
 	}
 	json_array_end(json);

@@ -27,30 +27,30 @@ static const struct ratio {
 	{ PERF_COUNT_HW_STALLED_CYCLES_BACKEND, PERF_COUNT_HW_CPU_CYCLES, &of_cycles, 100 },
 };
 
-static const struct source_request *request_of(const struct count_figure *figure)
+static const struct source_request *request_of(const struct count_result *result)
 {
-	return figure->event->requests.items;
+	return result->event->requests.items;
 }
 
 /* Without the PMU that a hybrid CPU puts in the upper half. */
-static uint32_t config_of(const struct count_figure *figure)
+static uint32_t config_of(const struct count_result *result)
 {
-	return request_of(figure)->config[0];
+	return request_of(result)->config[0];
 }
 
-static uint32_t exclude_of(const struct count_figure *figure)
+static uint32_t exclude_of(const struct count_result *result)
 {
 	const uint32_t levels = KSONDE_EXCLUDE_USER | KSONDE_EXCLUDE_KERNEL |
 				KSONDE_EXCLUDE_HYPERVISOR;
 
-	return request_of(figure)->exclude & ~(figure->is_sum ? levels : 0);
+	return request_of(result)->exclude & ~(result->is_sum ? levels : 0);
 }
 
 /* The figure of @config that was counted in the same places as @like, or 0. */
-static double companion(const count_figures *figures, const struct count_figure *like,
+static double companion(const count_results *results, const struct count_result *like,
 			uint32_t config)
 {
-	vector_for_each(other, figures)
+	vector_for_each(other, results)
 		if (request_of(other)->perf_type == request_of(like)->perf_type &&
 		    request_of(other)->config[0] ==
 			    request_of(like)->config[0] - config_of(like) + config &&
@@ -60,49 +60,49 @@ static double companion(const count_figures *figures, const struct count_figure 
 	return 0;
 }
 
-static double cpu_time(const count_figures *figures)
+static double cpu_time(const count_results *results)
 {
-	vector_for_each(figure, figures)
-		if (figure->event->kind == EVENT_CLOCK && figure->quality <= COUNT_ESTIMATE)
-			return (double)figure->spread.mean;
+	vector_for_each(result, results)
+		if (result->event->kind == EVENT_CLOCK && result->quality <= COUNT_ESTIMATE)
+			return (double)result->spread.mean;
 	return 0;
 }
 
 /* The first that has a divisor holds. */
-static void offer(struct count_figure *figure, const struct count_rate *kind, double factor,
+static void offer(struct count_result *result, const struct count_rate *kind, double factor,
 		  double divisor)
 {
-	if (figure->rate_kind || divisor <= 0)
+	if (result->rate_kind || divisor <= 0)
 		return;
-	figure->rate_kind = kind;
-	figure->rate = factor * (double)figure->spread.mean / divisor;
+	result->rate_kind = kind;
+	result->rate = factor * (double)result->spread.mean / divisor;
 }
 
-static void offer_hardware(const count_figures *figures, struct count_figure *figure)
+static void offer_hardware(const count_results *results, struct count_result *result)
 {
-	if (config_of(figure) == PERF_COUNT_HW_CPU_CYCLES &&
-	    !(exclude_of(figure) & ~KSONDE_EXCLUDE_GUEST))
-		offer(figure, &gigahertz, 1, cpu_time(figures));
+	if (config_of(result) == PERF_COUNT_HW_CPU_CYCLES &&
+	    !(exclude_of(result) & ~KSONDE_EXCLUDE_GUEST))
+		offer(result, &gigahertz, 1, cpu_time(results));
 	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++)
-		if (ratios[i].config == config_of(figure))
-			offer(figure, ratios[i].kind, ratios[i].factor,
-			      companion(figures, figure, ratios[i].divisor));
+		if (ratios[i].config == config_of(result))
+			offer(result, ratios[i].kind, ratios[i].factor,
+			      companion(results, result, ratios[i].divisor));
 }
 
-void count_figures_add_rates(count_figures *figures, double elapsed_ns)
+void count_results_add_rates(count_results *results, double elapsed_ns)
 {
-	vector_for_each(figure, figures) {
-		uint32_t type = request_of(figure)->perf_type;
+	vector_for_each(result, results) {
+		uint32_t type = request_of(result)->perf_type;
 
-		if (figure->quality > COUNT_ESTIMATE)
+		if (result->quality > COUNT_ESTIMATE)
 			continue;
-		if (figure->event->kind == EVENT_CLOCK)
-			offer(figure, &cpus, 1, elapsed_ns);
+		if (result->event->kind == EVENT_CLOCK)
+			offer(result, &cpus, 1, elapsed_ns);
 		if (type == PERF_TYPE_HARDWARE)
-			offer_hardware(figures, figure);
-		if (type == PERF_TYPE_HW_CACHE && config_of(figure) & CACHE_MISS_BIT)
-			offer(figure, &of_references, 100,
-			      companion(figures, figure, config_of(figure) & ~CACHE_MISS_BIT));
-		offer(figure, &per_second, figure->event->scale * NS_PER_SECOND, elapsed_ns);
+			offer_hardware(results, result);
+		if (type == PERF_TYPE_HW_CACHE && config_of(result) & CACHE_MISS_BIT)
+			offer(result, &of_references, 100,
+			      companion(results, result, config_of(result) & ~CACHE_MISS_BIT));
+		offer(result, &per_second, result->event->scale * NS_PER_SECOND, elapsed_ns);
 	}
 }

@@ -18,11 +18,11 @@
 struct table {
 	const struct page *page;
 	const struct counts *counts;
-	count_figures totals;
+	count_results totals;
 	int *columns; /* for each figure; 0 to leave it out */
 };
 
-static int columns_for(const struct counts *counts, const struct count_figure *total)
+static int columns_for(const struct counts *counts, const struct count_result *total)
 {
 	size_t columns = MAX(strlen(total->name), strlen(count_text(total).text));
 
@@ -61,7 +61,7 @@ static void print_titles(const struct table *table)
 
 static void print_row(const struct table *table, size_t index)
 {
-	CLEANUP(count_figures_clear) count_figures figures = counts_figures(table->counts, index);
+	CLEANUP(count_results_clear) count_results results = counts_results(table->counts, index);
 	const struct count_span *span = table->counts->spans.items;
 	const struct count_row *row = &span->rows.items[index];
 	FILE *file = table->page->file;
@@ -78,16 +78,16 @@ static void print_row(const struct table *table, size_t index)
 		used = page_name(table->page, STYLE_PLAIN, row->comm, "", COMM_COLUMNS);
 		fprintf(file, "%*s", (int)(COMM_COLUMNS - used), "");
 	}
-	for (size_t i = 0; i < figures.count; i++)
+	for (size_t i = 0; i < results.count; i++)
 		if (table->columns[i])
 			fprintf(file, "  %*s", table->columns[i],
-				count_text(&figures.items[i]).text);
+				count_text(&results.items[i]).text);
 	fputc('\n', file);
 }
 
 void counts_table(const struct page *page, const struct counts *counts)
 {
-	struct table table = { page, counts, counts_figures(counts, COUNT_ALL_ROWS) };
+	struct table table = { page, counts, counts_results(counts, COUNT_ALL_ROWS) };
 	size_t rows = counts->spans.items[0].rows.count, shown = rows;
 
 	table.columns = xcalloc(table.totals.count, sizeof(*table.columns));
@@ -106,6 +106,6 @@ void counts_table(const struct page *page, const struct counts *counts)
 
 		page_wrap(page, 0, STYLE_DIM, rest);
 	}
-	count_figures_clear(&table.totals);
+	count_results_clear(&table.totals);
 	free(table.columns);
 }

@@ -29,26 +29,26 @@ static struct units_text milliseconds(long double ns)
 	return result;
 }
 
-struct units_text count_text(const struct count_figure *figure)
+struct units_text count_text(const struct count_result *result)
 {
-	const char *mark = figure->quality == COUNT_ESTIMATE ? "~" : "";
-	const struct event *event = figure->event;
-	struct units_text result;
+	const char *mark = result->quality == COUNT_ESTIMATE ? "~" : "";
+	const struct event *event = result->event;
+	struct units_text shown;
 
-	if (figure->quality == COUNT_NOT_SUPPORTED)
+	if (result->quality == COUNT_NOT_SUPPORTED)
 		return (struct units_text){ "not supported" };
-	if (figure->quality == COUNT_NOT_COUNTED)
+	if (result->quality == COUNT_NOT_COUNTED)
 		return (struct units_text){ "not counted" };
 	if (event->kind == EVENT_CLOCK)
-		return milliseconds(figure->spread.mean);
+		return milliseconds(result->spread.mean);
 	if (event->scaled_unit || event->scale != 1)
-		snprintf(result.text, sizeof(result.text), "%s%.3Lf%s%s", mark,
-			 figure->spread.mean * event->scale, event->scaled_unit ? " " : "",
+		snprintf(shown.text, sizeof(shown.text), "%s%.3Lf%s%s", mark,
+			 result->spread.mean * event->scale, event->scaled_unit ? " " : "",
 			 event->scaled_unit ?: "");
 	else
-		snprintf(result.text, sizeof(result.text), "%s%.30s", mark,
-			 units_count(rounded(figure->spread.mean)).text);
-	return result;
+		snprintf(shown.text, sizeof(shown.text), "%s%.30s", mark,
+			 units_count(rounded(result->spread.mean)).text);
+	return shown;
 }
 
 struct summary {
@@ -96,59 +96,59 @@ static void print_line(const struct summary *summary, const struct line *line)
 	fputc('\n', page->file);
 }
 
-static bool is_part(const struct count_figure *figure)
+static bool is_part(const struct count_result *result)
 {
-	return figure->event->part != EVENT_WHOLE && !figure->is_sum;
+	return result->event->part != EVENT_WHOLE && !result->is_sum;
 }
 
-static const char *name_of(const struct count_figure *figure)
+static const char *name_of(const struct count_result *result)
 {
-	if (!is_part(figure))
-		return figure->name;
-	return figure->event->part == EVENT_USER_PART ? "  user" : "  kernel";
+	if (!is_part(result))
+		return result->name;
+	return result->event->part == EVENT_USER_PART ? "  user" : "  kernel";
 }
 
-static void write_remark(struct line *line, const struct count_figure *figure)
+static void write_remark(struct line *line, const struct count_result *result)
 {
-	const struct count_figure *sum = figure - (figure->event->part - EVENT_WHOLE);
-	struct units_text number = units_rounded(rounded(figure->rate));
-	const struct count_rate *kind = figure->rate_kind;
+	const struct count_result *sum = result - (result->event->part - EVENT_WHOLE);
+	struct units_text number = units_rounded(rounded(result->rate));
+	const struct count_rate *kind = result->rate_kind;
 	size_t length = 0;
 
-	if (is_part(figure) && sum->quality <= COUNT_ESTIMATE) {
+	if (is_part(result) && sum->quality <= COUNT_ESTIMATE) {
 		length = snprintf(line->remark, sizeof(line->remark), "%s",
-				  units_percent(rounded(figure->spread.mean),
+				  units_percent(rounded(result->spread.mean),
 						rounded(sum->spread.mean))
 					  .text);
 		/* Beside the share, only a ratio to another event adds anything. */
 		if (kind && !strcmp(kind->key, "per_second"))
 			return;
 	}
-	if (!kind || !figure->spread.most)
+	if (!kind || !result->spread.most)
 		return;
-	if (figure->rate < 100)
-		snprintf(number.text, sizeof(number.text), "%.2f", figure->rate);
+	if (result->rate < 100)
+		snprintf(number.text, sizeof(number.text), "%.2f", result->rate);
 	snprintf(line->remark + length, sizeof(line->remark) - length, "%s%s%s", length ? ", " : "",
 		 number.text, kind->words);
 }
 
-static void print_figure(const struct summary *summary, const struct count_figure *figure)
+static void print_figure(const struct summary *summary, const struct count_result *result)
 {
-	const struct count_reading *reading = &figure->reading;
-	bool has_count = figure->quality <= COUNT_ESTIMATE;
+	const struct count_reading *reading = &result->reading;
+	bool has_count = result->quality <= COUNT_ESTIMATE;
 	struct line line = {
-		.amount = count_text(figure),
-		.style = is_part(figure) ? STYLE_PLAIN : STYLE_BOLD,
-		.name = name_of(figure),
-		.spread = has_count ? &figure->spread : NULL,
+		.amount = count_text(result),
+		.style = is_part(result) ? STYLE_PLAIN : STYLE_BOLD,
+		.name = name_of(result),
+		.spread = has_count ? &result->spread : NULL,
 	};
 
 	if (!has_count)
 		line.style = STYLE_DIM;
-	write_remark(&line, figure);
-	if (figure->quality == COUNT_INCOMPLETE)
+	write_remark(&line, result);
+	if (result->quality == COUNT_INCOMPLETE)
 		snprintf(line.warning, sizeof(line.warning), "(incomplete)");
-	if (figure->quality == COUNT_ESTIMATE)
+	if (result->quality == COUNT_ESTIMATE)
 		snprintf(line.warning, sizeof(line.warning), "(estimate from %.8s of the time)",
 			 units_percent(reading->running_ns, reading->enabled_ns).text);
 	print_line(summary, &line);
@@ -178,21 +178,21 @@ static void print_title(const struct page *page, const struct counts *counts)
 	fputs("\n\n", page->file);
 }
 
-/* Whether @figure is a part of a sum that has said all there is to say. */
-static bool is_redundant(const struct count_figure *figure)
+/* Whether @result is a part of a sum that has said all there is to say. */
+static bool is_redundant(const struct count_result *result)
 {
-	return is_part(figure) && figure->quality > COUNT_ESTIMATE;
+	return is_part(result) && result->quality > COUNT_ESTIMATE;
 }
 
 void counts_text(const struct page *page, const struct counts *counts)
 {
-	CLEANUP(count_figures_clear) count_figures figures = counts_figures(counts, COUNT_ALL_ROWS);
+	CLEANUP(count_results_clear) count_results results = counts_results(counts, COUNT_ALL_ROWS);
 	struct summary summary = { page, counts->spans.count > 1, strlen("  kernel") };
 	struct count_times times = counts_times(counts);
 
-	count_figures_add_rates(&figures, (double)times.elapsed.mean);
-	vector_for_each(figure, &figures) {
-		AUTO_FREE char *name = text_safe(name_of(figure));
+	count_results_add_rates(&results, (double)times.elapsed.mean);
+	vector_for_each(result, &results) {
+		AUTO_FREE char *name = text_safe(name_of(result));
 
 		summary.name_columns = MAX(summary.name_columns, text_width(name));
 	}
@@ -201,9 +201,9 @@ void counts_text(const struct page *page, const struct counts *counts)
 		counts_table(page, counts);
 		fputc('\n', page->file);
 	}
-	vector_for_each(figure, &figures)
-		if (!is_redundant(figure))
-			print_figure(&summary, figure);
+	vector_for_each(result, &results)
+		if (!is_redundant(result))
+			print_figure(&summary, result);
 	fputc('\n', page->file);
 	print_time(&summary, "elapsed", &times.elapsed);
 	if (times.has_cpu_times) {

@@ -80,7 +80,7 @@ uint32_t joins_path(struct joins *joins, uint32_t caller, uint32_t frame)
 
 uint32_t joins_number(struct joins *joins, struct join join)
 {
-	uint64_t key = (uint64_t)join.base << 16 | join.ring_size;
+	uint64_t key = (uint64_t)join.base << 16 | join.lbr_size;
 	uint32_t number = idmap_get(&joins->numbers, join.top, key);
 
 	if (number)
@@ -151,8 +151,8 @@ static bool is_rival(const struct path *paths, const struct join *join, uint32_t
 {
 	const struct path *base = &paths[join->base];
 
-	if (other == join->base || (join->ring_size && paths[other].origin == base->origin &&
-				    (paths[other].depth - base->depth) % join->ring_size))
+	if (other == join->base || (join->lbr_size && paths[other].origin == base->origin &&
+				    (paths[other].depth - base->depth) % join->lbr_size))
 		return false;
 	return callers_differ(paths, join->base, other);
 }
@@ -160,7 +160,7 @@ static bool is_rival(const struct path *paths, const struct join *join, uint32_t
 /* The other places where the ring's oldest call was seen. */
 static struct rivals rivals_of(struct court *court, const struct join *join)
 {
-	uint64_t known = idmap_get(&court->rivals_of, join->base, join->ring_size);
+	uint64_t known = idmap_get(&court->rivals_of, join->base, join->lbr_size);
 	const struct path *paths = court->joins->paths.items;
 	uint32_t other = court->namesakes[paths[join->base].frame];
 	struct rivals rivals = { .first = court->rival_list.count };
@@ -176,7 +176,7 @@ static struct rivals rivals_of(struct court *court, const struct join *join)
 		}
 		other = court->evidence[other].next_namesake;
 	}
-	idmap_set(&court->rivals_of, join->base, join->ring_size,
+	idmap_set(&court->rivals_of, join->base, join->lbr_size,
 		  (uint64_t)rivals.first << 32 | rivals.count);
 	return rivals;
 }
@@ -198,7 +198,7 @@ static bool is_ambiguous(struct court *court, const struct join *join)
 {
 	const struct path *paths = court->joins->paths.items;
 	struct rivals rivals = rivals_of(court, join);
-	uint32_t calls[KSONDE_MAX_RING];
+	uint32_t calls[KSONDE_MAX_LBR];
 	size_t count = 0;
 
 	if (!rivals.count || rivals.count > MOST_RIVALS)

@@ -29,7 +29,7 @@ enum verdict {
 struct join {
 	uint32_t base; /* the path that ends in the ring's oldest call; 0 if the ring is empty */
 	uint32_t top; /* the one that ends in its newest */
-	uint16_t ring_size; /* if the hardware's index placed the ring; else 0 */
+	uint16_t lbr_size; /* if the hardware's index placed the ring; else 0 */
 	uint8_t verdict;
 };
 

@@ -29,7 +29,7 @@ struct given_node {
 	uint16_t user_frames;
 	uint8_t in_kernel;
 	/* Where it lay when it was last placed; the join only if it was a ring's leaf. */
-	uint8_t ring_size;
+	uint8_t lbr_size;
 	uint32_t root;
 	uint32_t path;
 	uint32_t join;
@@ -41,7 +41,7 @@ struct trail {
 	uint32_t root;
 	uint32_t oldest;
 	uint32_t epoch;
-	uint8_t ring_size; /* 0 if it had no index */
+	uint8_t lbr_size; /* 0 if it had no index */
 	uint8_t base_slot;
 	bool is_whole;
 };
@@ -59,7 +59,7 @@ struct outcome {
 };
 
 struct stitch {
-	struct relay relay;
+	struct sink_filter filter;
 	struct unify unify;
 	struct joins joins;
 	bool is_in_order;
@@ -82,7 +82,7 @@ struct stitch {
 
 static struct stitch *stitch_of(struct sink *sink)
 {
-	return container_of(sink, struct stitch, relay.sink);
+	return container_of(sink, struct stitch, filter.sink);
 }
 
 static const struct path *path_at(const struct stitch *stitch, uint32_t path)
@@ -117,7 +117,7 @@ static uint32_t give_path(struct stitch *stitch, uint32_t path)
 		return stitch->node_of_path.items[path];
 	node.caller = give_path(stitch, path_at(stitch, path)->caller);
 	node.frame = path_at(stitch, path)->frame;
-	stitch->relay.next->node(stitch->relay.next, &node);
+	stitch->filter.next->node(stitch->filter.next, &node);
 	stitch->node_of_path.items[path] = ++stitch->nodes_given;
 	return stitch->nodes_given;
 }
@@ -139,13 +139,12 @@ static uint32_t find_root(const struct stitch *stitch, const struct trail *last,
 			  const struct trail *now)
 {
 	const struct join *join = &stitch->joins.list.items[last->join];
-	uint32_t mask = last->ring_size == now->ring_size && now->ring_size ? now->ring_size - 1 :
-									      0;
+	uint32_t mask = last->lbr_size == now->lbr_size && now->lbr_size ? now->lbr_size - 1 : 0;
 	uint32_t depth = path_at(stitch, join->base)->depth + now->base_slot - last->base_slot;
 	const struct path *top = path_at(stitch, join->top);
 	uint32_t second_best = 0;
 
-	if (top->depth >= KSONDE_MAX_FRAMES - KSONDE_MAX_RING)
+	if (top->depth >= KSONDE_MAX_FRAMES - KSONDE_MAX_LBR)
 		return 0;
 	if (!((top->depth + 1 - depth) & mask) &&
 	    joins_find_path(&stitch->joins, join->top, now->oldest))
@@ -165,7 +164,7 @@ static void join_node(struct stitch *stitch, const struct sink_sample *sample,
 		      const struct trail *now)
 {
 	struct given_node *nodes = stitch->nodes.items, *leaf = &nodes[sample->stack];
-	struct join join = { .ring_size = now->ring_size };
+	struct join join = { .lbr_size = now->lbr_size };
 	uint32_t user_leaf = sample->stack;
 
 	place(stitch, sample->stack, now->root);
@@ -178,7 +177,7 @@ static void join_node(struct stitch *stitch, const struct sink_sample *sample,
 	if (sample->user_end == KSONDE_END_COMPLETE)
 		idmap_set(&stitch->root_frames, 0, now->oldest, true);
 	leaf->join = joins_number(&stitch->joins, join);
-	leaf->ring_size = now->ring_size;
+	leaf->lbr_size = now->lbr_size;
 	if (!stitch->held.error && MAX(stitch->joins.paths.count, leaf->join) >> HELD_NUMBER_BITS)
 		stitch->held.error = error_new(E2BIG, "too many distinct stacks to stitch; %s",
 					       "leave out --stitch-lbr");
@@ -187,12 +186,12 @@ static void join_node(struct stitch *stitch, const struct sink_sample *sample,
 /* A CPU without an index reports 0 for ever, or a slot that the ring does not have. */
 static uint8_t indexed_size(struct stitch *stitch, const struct sink_sample *sample)
 {
-	struct ksonde_ring ring = sample->ring;
+	struct ksonde_lbr lbr = sample->lbr;
 
-	if (ring.top >= ring.size || !powerof2(ring.size))
+	if (lbr.top >= lbr.size || !powerof2(lbr.size))
 		return 0;
-	stitch->has_index[sample->event] |= ring.top != 0;
-	return stitch->has_index[sample->event] ? ring.size : 0;
+	stitch->has_index[sample->event] |= lbr.top != 0;
+	return stitch->has_index[sample->event] ? lbr.size : 0;
 }
 
 static void hold(struct stitch *stitch, struct sink_sample *sample)
@@ -203,18 +202,18 @@ static void hold(struct stitch *stitch, struct sink_sample *sample)
 	uint32_t calls = leaf->user_frames - 1;
 	struct trail now = {
 		.oldest = leaf->oldest,
-		.epoch = sample->ring.epoch,
-		.ring_size = indexed_size(stitch, sample),
+		.epoch = sample->lbr.epoch,
+		.lbr_size = indexed_size(stitch, sample),
 	};
 
-	now.base_slot = now.ring_size ? (sample->ring.top + 1 - calls) & (now.ring_size - 1) : 0;
+	now.base_slot = now.lbr_size ? (sample->lbr.top + 1 - calls) & (now.lbr_size - 1) : 0;
 	if (!calls || now.epoch != last->epoch || sample->user_end == KSONDE_END_COMPLETE)
 		now.root = 0;
 	else if (now.oldest == last->oldest && now.base_slot == last->base_slot)
 		now.root = last->root;
 	else
 		now.root = find_root(stitch, last, &now);
-	if (!leaf->join || leaf->root != now.root || leaf->ring_size != now.ring_size)
+	if (!leaf->join || leaf->root != now.root || leaf->lbr_size != now.lbr_size)
 		join_node(stitch, sample, &now);
 	now.join = leaf->join;
 	now.is_whole = now.root ? last->is_whole : sample->user_end == KSONDE_END_COMPLETE;
@@ -239,7 +238,7 @@ static void pass_on(struct stitch *stitch, const struct sink_sample *given)
 
 	sample.thread = stitch->threads.items[given->thread - 1].number;
 	sample.stack = give_path(stitch, place(stitch, given->stack, 0));
-	stitch->relay.next->sample(stitch->relay.next, &sample);
+	stitch->filter.next->sample(stitch->filter.next, &sample);
 }
 
 static void hold_all_but(struct stitch *stitch, size_t newest)
@@ -252,7 +251,7 @@ static void hold_all_but(struct stitch *stitch, size_t newest)
 	for (struct sink_sample *sample = samples; sample < samples + count; sample++) {
 		uint32_t user_frames = stitch->nodes.items[sample->stack].user_frames;
 
-		if (user_frames && user_frames <= KSONDE_MAX_RING + 1)
+		if (user_frames && user_frames <= KSONDE_MAX_LBR + 1)
 			hold(stitch, sample);
 		else
 			pass_on(stitch, sample);
@@ -266,7 +265,7 @@ static void on_sample(struct sink *sink, const struct sink_sample *sample)
 	struct stitch *stitch = stitch_of(sink);
 
 	__builtin_prefetch(&stitch->nodes.items[sample->stack]);
-	if (!(sample->flags & SINK_SAMPLE_RING) ||
+	if (!(sample->flags & SINK_SAMPLE_LBR) ||
 	    sample->flags & (SINK_SAMPLE_WAIT | SINK_SAMPLE_RETURN)) {
 		pass_on(stitch, sample);
 		return;
@@ -306,7 +305,7 @@ static struct outcome outcome_of(struct stitch *stitch, const struct join *join)
 static void give_held(struct stitch *stitch, const struct outcome *outcomes)
 {
 	const struct held_slot *slots = stitch->held.slots;
-	struct sink *next = stitch->relay.next;
+	struct sink *next = stitch->filter.next;
 	struct sink_sample sample = {};
 
 	for (size_t i = 0; i < stitch->held.count; i++) {
@@ -324,7 +323,7 @@ static void give_held(struct stitch *stitch, const struct outcome *outcomes)
 		if (outcome->plain_top)
 			path = graft(stitch, path, stitch->joins.list.items[slots[i].join].top,
 				     outcome->plain_top);
-		if (sample.user_end == KSONDE_END_RING)
+		if (sample.user_end == KSONDE_END_LBR)
 			sample.user_end = outcome->user_end;
 		sample.flags = outcome->flags;
 		sample.stack = give_path(stitch, path);
@@ -349,7 +348,7 @@ static void give_all_held(struct stitch *stitch)
 static struct error *on_flush(struct sink *sink)
 {
 	struct stitch *stitch = stitch_of(sink);
-	struct sink *next = stitch->relay.next;
+	struct sink *next = stitch->filter.next;
 
 	hold_all_but(stitch, 0);
 	if (!stitch->held.error)
@@ -377,12 +376,12 @@ static void on_window(struct sink *sink)
 
 static void on_object(struct sink *sink, const struct sink_object *object)
 {
-	unify_object(&stitch_of(sink)->unify, stitch_of(sink)->relay.next, object);
+	unify_object(&stitch_of(sink)->unify, stitch_of(sink)->filter.next, object);
 }
 
 static void on_frame(struct sink *sink, const struct sink_frame *frame)
 {
-	unify_frame(&stitch_of(sink)->unify, stitch_of(sink)->relay.next, frame);
+	unify_frame(&stitch_of(sink)->unify, stitch_of(sink)->filter.next, frame);
 }
 
 static void on_node(struct sink *sink, const struct sink_node *given)
@@ -411,7 +410,7 @@ static void on_thread(struct sink *sink, const struct sink_thread *thread)
 		idmap_set(&stitch->trail_of_tid, thread->pid, thread->tid, trail);
 	}
 	*vector_add(&stitch->threads) = (struct given_thread){
-		unify_thread(&stitch->unify, stitch->relay.next, thread),
+		unify_thread(&stitch->unify, stitch->filter.next, thread),
 		trail - 1,
 	};
 }
@@ -419,7 +418,7 @@ static void on_thread(struct sink *sink, const struct sink_thread *thread)
 static void on_run(struct sink *sink, const struct sink_run *run)
 {
 	struct stitch *stitch = stitch_of(sink);
-	struct sink *next = stitch->relay.next;
+	struct sink *next = stitch->filter.next;
 
 	next->run(next, run);
 	if (run->unwind != KSONDE_UNWIND_LBR) {
@@ -441,12 +440,12 @@ struct sink *stitch_create(struct sink *next)
 {
 	struct stitch *stitch = xcalloc(1, sizeof(*stitch));
 
-	stitch->relay = relay_to(next);
-	stitch->relay.sink.run = on_run;
+	stitch->filter = sink_filter_to(next);
+	stitch->filter.sink.run = on_run;
 	stitch->held.spool = -1;
 	joins_init(&stitch->joins);
 	vector_add(&stitch->nodes);
-	return &stitch->relay.sink;
+	return &stitch->filter.sink;
 }
 
 void stitch_destroy(struct sink *sink)

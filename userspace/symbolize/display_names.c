@@ -43,25 +43,26 @@ static inline int compare_mangled(const void *left, const void *right)
 	return strncmp(sort_key(a->name), sort_key(b->name), SYMBOL_MAX_NAME);
 }
 
-static void list_mangled(struct titles *titles)
+static void list_mangled(struct display_names *display_names)
 {
-	vector_extend(&titles->mangled, 0);
-	vector_for_each(symbol, &titles->symbols->all) {
+	vector_extend(&display_names->mangled, 0);
+	vector_for_each(symbol, &display_names->symbols->all) {
 		if (!strncmp(symbol->name, "_Z", 2))
-			*vector_add(&titles->mangled) = with_family(symbol->name);
+			*vector_add(&display_names->mangled) = with_family(symbol->name);
 	}
-	qsort(titles->mangled.items, titles->mangled.count, sizeof(*titles->mangled.items),
-	      compare_mangled);
+	qsort(display_names->mangled.items, display_names->mangled.count,
+	      sizeof(*display_names->mangled.items), compare_mangled);
 }
 
-static size_t position_of(const struct titles *titles, const struct mangled_name *name)
+static size_t position_of(const struct display_names *display_names,
+			  const struct mangled_name *name)
 {
-	size_t low = 0, high = titles->mangled.count;
+	size_t low = 0, high = display_names->mangled.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (compare_mangled(&titles->mangled.items[middle], name) < 0)
+		if (compare_mangled(&display_names->mangled.items[middle], name) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -70,7 +71,8 @@ static size_t position_of(const struct titles *titles, const struct mangled_name
 }
 
 /* Without its version, or the suffix of a clone such as ".cold". */
-static char *demangle_stem(struct titles *titles, const char *name, bool with_parameters)
+static char *demangle_stem(struct display_names *display_names, const char *name,
+			   bool with_parameters)
 {
 	AUTO_FREE char *stem = xstrndup(name, SYMBOL_MAX_NAME);
 	char *suffix = strrchr(stem, 'E');
@@ -78,7 +80,7 @@ static char *demangle_stem(struct titles *titles, const char *name, bool with_pa
 	*strchrnul(stem, '@') = '\0';
 	/* Rust's older names have dots inside too, before the E that ends them. */
 	*strchrnul(suffix ?: stem, '.') = '\0';
-	return demangle(&titles->demangler, stem, with_parameters);
+	return demangle(&display_names->demangler, stem, with_parameters);
 }
 
 struct spellings {
@@ -88,11 +90,12 @@ struct spellings {
 };
 
 /* Whether one of the symbols from @first on, by @step, differs from @own in its parameters alone. */
-static bool has_overload(struct titles *titles, size_t first, int step, struct spellings *own)
+static bool has_overload(struct display_names *display_names, size_t first, int step,
+			 struct spellings *own)
 {
-	for (size_t seen = 0, at = first; seen < NEIGHBOURS && at < titles->mangled.count;
+	for (size_t seen = 0, at = first; seen < NEIGHBOURS && at < display_names->mangled.count;
 	     seen++, at += step) {
-		const struct mangled_name *neighbour = &titles->mangled.items[at];
+		const struct mangled_name *neighbour = &display_names->mangled.items[at];
 		AUTO_FREE char *plain = NULL;
 		AUTO_FREE char *full = NULL;
 
@@ -100,47 +103,48 @@ static bool has_overload(struct titles *titles, size_t first, int step, struct s
 			return false;
 		if (neighbour->name == own->mangled.name)
 			continue;
-		plain = demangle_stem(titles, neighbour->name, false);
+		plain = demangle_stem(display_names, neighbour->name, false);
 		if (strcmp(plain, own->plain) != 0)
 			return false;
-		own->full = own->full ?: demangle_stem(titles, own->mangled.name, true);
-		full = demangle_stem(titles, neighbour->name, true);
+		own->full = own->full ?: demangle_stem(display_names, own->mangled.name, true);
+		full = demangle_stem(display_names, neighbour->name, true);
 		if (strcmp(full, own->full) != 0)
 			return true;
 	}
 	return false;
 }
 
-static char *title_of_mangled(struct titles *titles, const char *name)
+static char *display_name_of_mangled(struct display_names *display_names, const char *name)
 {
-	struct spellings own = { with_family(name), demangle_stem(titles, name, false) };
+	struct spellings own = { with_family(name), demangle_stem(display_names, name, false) };
 	bool is_overloaded;
 	size_t at;
 
 	if (name[1] != 'Z' || is_mangled(own.plain))
 		return own.plain;
-	if (!titles->mangled.items)
-		list_mangled(titles);
-	at = position_of(titles, &own.mangled);
-	is_overloaded =
-		(has_overload(titles, at, 1, &own) || has_overload(titles, at - 1, -1, &own)) &&
-		!is_mangled(own.full);
+	if (!display_names->mangled.items)
+		list_mangled(display_names);
+	at = position_of(display_names, &own.mangled);
+	is_overloaded = (has_overload(display_names, at, 1, &own) ||
+			 has_overload(display_names, at - 1, -1, &own)) &&
+			!is_mangled(own.full);
 	free(is_overloaded ? own.plain : own.full);
 	return is_overloaded ? own.full : own.plain;
 }
 
-static void forget(struct titles *titles)
+static void forget(struct display_names *display_names)
 {
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&titles->known, slot));)
+	for (const struct idmap_slot *slot = NULL;
+	     (slot = idmap_next(&display_names->known, slot));)
 		free((char *)slot->value); /* NOLINT(performance-no-int-to-ptr) */
-	idmap_clear(&titles->known);
-	titles->known_bytes = 0;
+	idmap_clear(&display_names->known);
+	display_names->known_bytes = 0;
 }
 
-const char *titles_get(struct titles *titles, const char *name)
+const char *display_names_get(struct display_names *display_names, const char *name)
 {
 	size_t length = 0;
-	char *title;
+	char *shown;
 
 	if (!is_mangled(name)) {
 		length = strnlen(name, SYMBOL_MAX_NAME);
@@ -148,28 +152,28 @@ const char *titles_get(struct titles *titles, const char *name)
 			return name;
 	}
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	title = (char *)idmap_get(&titles->known, 0, (uintptr_t)name);
-	if (title)
-		return title;
+	shown = (char *)idmap_get(&display_names->known, 0, (uintptr_t)name);
+	if (shown)
+		return shown;
 	if (length) {
-		title = xstrndup(name, length);
-		*strchrnul(title, '@') = '\0';
+		shown = xstrndup(name, length);
+		*strchrnul(shown, '@') = '\0';
 	} else {
-		title = title_of_mangled(titles, name);
+		shown = display_name_of_mangled(display_names, name);
 	}
-	titles->known_bytes += strlen(title) + sizeof(struct idmap_slot);
-	idmap_set(&titles->known, 0, (uintptr_t)name, (uintptr_t)title);
-	return title;
+	display_names->known_bytes += strlen(shown) + sizeof(struct idmap_slot);
+	idmap_set(&display_names->known, 0, (uintptr_t)name, (uintptr_t)shown);
+	return shown;
 }
 
-void titles_trim(struct titles *titles)
+void display_names_trim(struct display_names *display_names)
 {
-	if (titles->known_bytes > MAX_KNOWN_BYTES)
-		forget(titles);
+	if (display_names->known_bytes > MAX_KNOWN_BYTES)
+		forget(display_names);
 }
 
-void titles_release(struct titles *titles)
+void display_names_release(struct display_names *display_names)
 {
-	forget(titles);
-	free(titles->mangled.items);
+	forget(display_names);
+	free(display_names->mangled.items);
 }

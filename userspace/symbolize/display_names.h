@@ -16,7 +16,7 @@ struct mangled_name {
 };
 
 /* Set @symbols, which is borrowed and sorted, and zero the rest. */
-struct titles {
+struct display_names {
 	const struct symbols *symbols;
 	struct demangler demangler;
 	VECTOR(struct mangled_name) mangled; /* sorted, so that overloads are neighbours */
@@ -24,10 +24,10 @@ struct titles {
 	size_t known_bytes;
 };
 
-/* @name is from a symbol or from DWARF, and lasts as long as @titles. */
-const char *titles_get(struct titles *titles, const char *name);
+/* @name is from a symbol or from DWARF, and lasts as long as @display_names. */
+const char *display_names_get(struct display_names *display_names, const char *name);
 /* Bounds the memory, and so ends the life of all results so far. */
-void titles_trim(struct titles *titles);
-void titles_release(struct titles *titles);
+void display_names_trim(struct display_names *display_names);
+void display_names_release(struct display_names *display_names);
 
 #endif

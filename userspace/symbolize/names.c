@@ -20,7 +20,7 @@ struct names {
 	bool damaged;
 	char *notice;
 	struct symbols symbols;
-	struct titles titles;
+	struct display_names display_names;
 	struct lines *lines;
 	size_t room_taken;
 
@@ -35,7 +35,7 @@ struct names *names_create(struct binary *binary, const struct names_options *op
 
 	names->binary = binary;
 	names->options = options;
-	names->titles.symbols = &names->symbols;
+	names->display_names.symbols = &names->symbols;
 	return names;
 }
 
@@ -53,7 +53,7 @@ static void forget_places(struct names *names)
 {
 	while (names->made.count)
 		free(names->made.items[--names->made.count]);
-	titles_trim(&names->titles);
+	display_names_trim(&names->display_names);
 }
 
 void names_destroy(struct names *names)
@@ -65,7 +65,7 @@ void names_destroy(struct names *names)
 	lines_destroy(names->lines);
 	if (names->room_taken)
 		*names->options->dwarf_room += names->room_taken;
-	titles_release(&names->titles);
+	display_names_release(&names->display_names);
 	symbols_release(&names->symbols);
 	free(names->notice);
 	free(names);
@@ -185,10 +185,10 @@ static const char *keep(struct names *names, char *text)
 
 static struct sink_place place_of(struct names *names, const struct line *line, bool is_stub)
 {
-	const char *title = titles_get(&names->titles, line->function ?: "");
+	const char *shown = display_names_get(&names->display_names, line->function ?: "");
 
 	return (struct sink_place){
-		.function = is_stub ? keep(names, xasprintf("%s@plt", title)) : title,
+		.function = is_stub ? keep(names, xasprintf("%s@plt", shown)) : shown,
 		.source = line->file ? keep(names, source_of(line)) : "",
 		.line = line->file ? line->number : 0,
 	};

@@ -32,7 +32,7 @@ struct error *detached_stop(struct control *control, uint32_t session, bool fold
 			    string_list *losses)
 {
 	struct ksonde_session_status status = {};
-	struct script_figures figures = {};
+	struct script_status figures = {};
 	source_list sources = {};
 	struct error *error = control_command(control, session, KSONDE_CMD_STOP);
 

@@ -53,7 +53,7 @@ static void add_fault(const struct script *script, const struct ksonde_script_st
 		 xasprintf("%s%s; %s%s", fault->fate, place ?: "", fault->remedy, now ?: ""));
 }
 
-void losses_of_script(const struct script *script, const struct script_figures *figures,
+void losses_of_script(const struct script *script, const struct script_status *figures,
 		      string_list *lines)
 {
 	for (size_t i = 0; script && i < script->maps.count; i++)
@@ -66,7 +66,7 @@ void losses_of_script(const struct script *script, const struct script_figures *
 			add_fault(script, &figures->status, kind, lines);
 }
 
-void losses_so_far(const struct script *script, const struct script_figures *figures,
+void losses_so_far(const struct script *script, const struct script_status *figures,
 		   unsigned int *told, string_list *lines)
 {
 	static const enum ksonde_fault grave[] = { KSONDE_FAULT_MAP_FULL, KSONDE_FAULT_STEPS,
@@ -107,9 +107,9 @@ static void add_sources(const source_list *sources, string_list *lines)
 }
 
 void losses_of_session(const struct ksonde_session_status *session, const source_list *sources,
-		       const struct script_figures *figures, string_list *lines)
+		       const struct script_status *figures, string_list *lines)
 {
-	const __u64 *lost = session->tally.lost;
+	const __u64 *lost = session->accounts.lost;
 
 	if (session->state == KSONDE_STATE_OVERLOADED)
 		*vector_add(lines) = xasprintf(

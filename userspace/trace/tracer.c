@@ -28,7 +28,7 @@ struct tracer {
 	word_list new_stacks;
 	struct printer printer;
 	const char *file_name;
-	struct script_figures figures;
+	struct script_status figures;
 	uint64_t told_lost;
 	unsigned int told_limits;
 	uint64_t skipped_ticks;
@@ -183,7 +183,7 @@ static struct error *flush_file(const struct tracer *tracer)
 					      NULL;
 }
 
-static struct error *update_figures(struct tracer *tracer)
+static struct error *update_status(struct tracer *tracer)
 {
 	return control_get_script(tracer->parts.control, session_of(tracer), &tracer->figures);
 }
@@ -191,7 +191,7 @@ static struct error *update_figures(struct tracer *tracer)
 /* A hit that was under way at one FLUSH is complete by the next, so nothing older can follow. */
 static struct error *take_round(struct tracer *tracer)
 {
-	struct error *error = tracer->options.script->exits ? update_figures(tracer) : NULL;
+	struct error *error = tracer->options.script->exits ? update_status(tracer) : NULL;
 	uint64_t settled = tracer->flushed;
 
 	if (error)
@@ -256,7 +256,7 @@ static struct error *begin(struct tracer *tracer)
 	vector_for_each(line, &script->notices)
 		tell(tracer, *line);
 	tracer->due = xcalloc(script->timers.count + 1, sizeof(*tracer->due));
-	error = run_programs(tracer, &script->begin_programs) ?: update_figures(tracer);
+	error = run_programs(tracer, &script->begin_programs) ?: update_status(tracer);
 	if (!error && !has_exited(tracer) && !target_options_of(tracer->options.target)->delay_ns)
 		error = start(tracer);
 	if (!error)
@@ -343,7 +343,7 @@ static void tell_of_limits(struct tracer *tracer)
 
 static struct error *tick(struct tracer *tracer)
 {
-	struct error *error = take_round(tracer) ?: update_figures(tracer);
+	struct error *error = take_round(tracer) ?: update_status(tracer);
 
 	if (error)
 		return error;
@@ -387,7 +387,7 @@ static struct error *explain(struct tracer *tracer)
 	struct ksonde_session_status session;
 	source_list sources = {};
 	string_list lines = {};
-	struct error *error = update_figures(tracer) ?:
+	struct error *error = update_status(tracer) ?:
 				      control_get_session(control, session_of(tracer), &session);
 
 	error = error ?: control_get_sources(control, session_of(tracer), &sources);
@@ -414,7 +414,7 @@ static struct error *finish(struct tracer *tracer)
 	error = error ?: run_programs(tracer, &tracer->options.script->end_programs);
 	error = error ?: print_up_to_now(tracer);
 	error = error ?: printer_print_maps(&tracer->printer);
-	error = error ?: update_figures(tracer);
+	error = error ?: update_status(tracer);
 	if (!error && tracer->figures.status.records_lost > tracer->told_lost)
 		printer_tell_count(&tracer->printer, "lost_events", "events",
 				   tracer->figures.status.records_lost - tracer->told_lost);

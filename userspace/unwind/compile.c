@@ -78,18 +78,18 @@ static uint64_t instruction_bytes(const struct entry *entry)
 }
 
 /* Returns false if the file asks for more than any real one does. */
-static bool describe_all(struct source *source, struct builder *builder)
+static bool describe_all(struct unwind_input *input, struct builder *builder)
 {
 	struct spans *spans = builder ? &builder->spans : NULL;
 	uint64_t work = 0;
 	struct entry entry;
 
-	describe_gap(source, 0, source_entry_start(source, 0), spans);
-	for (size_t i = 0; i < source->entries.count; i++) {
-		source_read_entry(source, i, &entry);
-		describe_entry(source, &entry, spans);
-		describe_gap(source, entry.piece.start + entry.piece.size,
-			     source_entry_start(source, i + 1), spans);
+	describe_gap(input, 0, unwind_input_entry_start(input, 0), spans);
+	for (size_t i = 0; i < input->entries.count; i++) {
+		unwind_input_read_entry(input, i, &entry);
+		describe_entry(input, &entry, spans);
+		describe_gap(input, entry.piece.start + entry.piece.size,
+			     unwind_input_entry_start(input, i + 1), spans);
 		if (builder)
 			turn_spans_into_rows(builder);
 		work += instruction_bytes(&entry);
@@ -101,9 +101,9 @@ static bool describe_all(struct source *source, struct builder *builder)
 	return true;
 }
 
-bool read_for_table(struct source *source)
+bool read_for_table(struct unwind_input *input)
 {
-	return describe_all(source, NULL);
+	return describe_all(input, NULL);
 }
 
 static void *lay_out(const struct builder *builder, uint16_t machine, size_t *size)
@@ -137,16 +137,16 @@ static void builder_free(struct builder *builder)
 	free(builder->row_rules);
 }
 
-struct error *compile_table(struct source *source, void **bytes, size_t *size)
+struct error *compile_table(struct unwind_input *input, void **bytes, size_t *size)
 {
 	CLEANUP(builder_free) struct builder builder = {};
 
 	number_rule(&builder, rule_of_kind(KSONDE_RULE_FRAME_POINTER));
 	number_rule(&builder, rule_of_kind(KSONDE_RULE_RARE));
 	add_row(&builder, 0, RULE_FOR_GAPS);
-	if (!describe_all(source, &builder))
+	if (!describe_all(input, &builder))
 		return error_new(EFBIG, "%s has too much call-frame information",
-				 binary_path(source->binary));
-	*bytes = lay_out(&builder, source->machine, size);
+				 binary_path(input->binary));
+	*bytes = lay_out(&builder, input->machine, size);
 	return NULL;
 }

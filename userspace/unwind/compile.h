@@ -11,8 +11,8 @@
  * Reads all that compile_table() would, in the same order, so that the file need
  * not be read again. False if there is more than a table can be made of.
  */
-bool read_for_table(struct source *source);
+bool read_for_table(struct unwind_input *input);
 /* Gives the bytes of a table, to free. */
-struct error *compile_table(struct source *source, void **bytes, size_t *size) MUST_CHECK;
+struct error *compile_table(struct unwind_input *input, void **bytes, size_t *size) MUST_CHECK;
 
 #endif

@@ -22,14 +22,14 @@ static bool has_instructions(const struct cfi_entry *entry)
 	return false;
 }
 
-static bool needs_code(const struct source *source, const struct entry *entry)
+static bool needs_code(const struct unwind_input *input, const struct entry *entry)
 {
 	if (entry->origin == ORIGIN_GO)
 		return entry->piece.size <= MAX_READ_SIZE && go_rules_need_code(&entry->go);
 	if (entry->piece.size > MAX_IDIOM_SIZE)
 		return false;
 	return entry->cfi.common->is_signal ||
-	       (source->may_hold_libc && !has_instructions(&entry->cfi));
+	       (input->may_hold_libc && !has_instructions(&entry->cfi));
 }
 
 /* ld.so's entry code calls itself a root only after its landing pad. */
@@ -41,75 +41,75 @@ static void extend_root_to_start(const struct piece *piece, struct spans *spans)
 		spans_put(spans, piece->start, piece->start + LANDING_PAD_SIZE, *rule);
 }
 
-void describe_entry(struct source *source, const struct entry *entry, struct spans *spans)
+void describe_entry(struct unwind_input *input, const struct entry *entry, struct spans *spans)
 {
 	struct piece piece = entry->piece;
 
 	if (!piece.size)
 		return;
-	if (needs_code(source, entry))
-		piece.code = source_code(source, piece.start, piece.size);
+	if (needs_code(input, entry))
+		piece.code = unwind_input_code(input, piece.start, piece.size);
 	if (!spans)
 		return;
-	if (source->is_program && piece.start == source->entry_point) {
+	if (input->is_program && piece.start == input->entry_point) {
 		spans_put(spans, piece.start, piece.start + piece.size,
 			  rule_of_kind(KSONDE_RULE_ROOT));
 	} else if (entry->origin == ORIGIN_GO) {
-		rules_from_go(&piece, source->go, entry->go, source->goroutine_offset, spans);
+		rules_from_go(&piece, input->go, entry->go, input->goroutine_offset, spans);
 	} else {
 		rules_from_cfi(&piece, &entry->cfi, spans);
-		if (piece.start == source->entry_point)
+		if (piece.start == input->entry_point)
 			extend_root_to_start(&piece, spans);
 		if (piece.code)
 			rules_from_idioms(&piece, spans);
 	}
 }
 
-static bool is_padding(const struct source *source, uint32_t start, uint32_t end)
+static bool is_padding(const struct unwind_input *input, uint32_t start, uint32_t end)
 {
-	if (source->may_hold_libc && end - start == CLONE_GAP_SIZE)
+	if (input->may_hold_libc && end - start == CLONE_GAP_SIZE)
 		return false;
 	return end - start < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0;
 }
 
-static void describe_bare_code(struct source *source, uint32_t start, uint32_t end,
+static void describe_bare_code(struct unwind_input *input, uint32_t start, uint32_t end,
 			       struct spans *spans)
 {
-	struct piece piece = { .machine = source->machine, .start = start, .size = end - start };
+	struct piece piece = { .machine = input->machine, .start = start, .size = end - start };
 
 	if (piece.size <= MAX_READ_SIZE)
-		piece.code = source_code(source, piece.start, piece.size);
+		piece.code = unwind_input_code(input, piece.start, piece.size);
 	if (piece.code && spans) {
 		rules_from_flow(&piece, spans);
 		rules_from_idioms(&piece, spans);
 	}
 }
 
-static void describe_entry_code(struct source *source, uint32_t end, struct spans *spans)
+static void describe_entry_code(struct unwind_input *input, uint32_t end, struct spans *spans)
 {
-	struct piece piece = { .machine = source->machine, .start = source->entry_point };
+	struct piece piece = { .machine = input->machine, .start = input->entry_point };
 
 	piece.size = MIN(end - piece.start, MAX_ENTRY_CODE);
-	piece.code = source_code(source, piece.start, piece.size);
+	piece.code = unwind_input_code(input, piece.start, piece.size);
 	if (piece.code && spans)
 		spans_put(spans, piece.start,
 			  piece.start + MIN(entry_code_size(&piece), piece.size),
 			  rule_of_kind(KSONDE_RULE_ROOT));
 }
 
-void describe_gap(struct source *source, uint32_t start, uint32_t end, struct spans *spans)
+void describe_gap(struct unwind_input *input, uint32_t start, uint32_t end, struct spans *spans)
 {
 	if (start == end)
 		return;
-	vector_for_each(range, &source->code) {
+	vector_for_each(range, &input->code) {
 		uint32_t from = MAX(start, range->start), to = MIN(end, range->end);
 
 		if (from >= to)
 			continue;
 		/* Nothing is aligned to the end of a section, so a short one is all code. */
-		if (to == range->end || !is_padding(source, from, to))
-			describe_bare_code(source, from, to, spans);
-		if (source->entry_point && source->entry_point >= from && source->entry_point < to)
-			describe_entry_code(source, to, spans);
+		if (to == range->end || !is_padding(input, from, to))
+			describe_bare_code(input, from, to, spans);
+		if (input->entry_point && input->entry_point >= from && input->entry_point < to)
+			describe_entry_code(input, to, spans);
 	}
 }

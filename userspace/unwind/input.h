@@ -30,7 +30,7 @@ struct code_range {
 	uint32_t end;
 };
 
-struct source {
+struct unwind_input {
 	const struct binary *binary;
 	uint16_t machine;
 	XXH3_state_t *hash;
@@ -58,25 +58,25 @@ struct entry {
 };
 
 /* All that is read is added to @hash, which may be NULL. ENOEXEC: a foreign machine. */
-struct error *source_open(const struct binary *binary, XXH3_state_t *hash,
-			  struct source **source) MUST_CHECK;
-void source_close(struct source *source);
-DEFINE_CLEANUP(source_close, struct source)
+struct error *unwind_input_open(const struct binary *binary, XXH3_state_t *hash,
+				struct unwind_input **input) MUST_CHECK;
+void unwind_input_close(struct unwind_input *input);
+DEFINE_CLEANUP(unwind_input_close, struct unwind_input)
 
 /* The number of entries that start at or before @offset. */
-size_t source_entries_up_to(const struct source *source, uint64_t offset);
+size_t unwind_input_entries_up_to(const struct unwind_input *input, uint64_t offset);
 /* UINT32_MAX after the last. */
-uint32_t source_entry_start(const struct source *source, size_t index);
+uint32_t unwind_input_entry_start(const struct unwind_input *input, size_t index);
 /* A damaged entry has a size of 0. */
-void source_read_entry(struct source *source, size_t index, struct entry *entry);
+void unwind_input_read_entry(struct unwind_input *input, size_t index, struct entry *entry);
 /* NULL if it cannot be read. The file is read only the first time. */
-const uint8_t *source_code(struct source *source, uint32_t start, uint32_t size);
+const uint8_t *unwind_input_code(struct unwind_input *input, uint32_t start, uint32_t size);
 
 /*
  * These add to @spans, or with NULL only read what they would need. Where spans
  * reach into a neighbour, those of the later piece count.
  */
-void describe_entry(struct source *source, const struct entry *entry, struct spans *spans);
-void describe_gap(struct source *source, uint32_t start, uint32_t end, struct spans *spans);
+void describe_entry(struct unwind_input *input, const struct entry *entry, struct spans *spans);
+void describe_gap(struct unwind_input *input, uint32_t start, uint32_t end, struct spans *spans);
 
 #endif

@@ -11,7 +11,7 @@ static struct error *read_binary(const struct binary *binary, int cache, struct 
 				 struct unwind_table *table)
 {
 	static const uint32_t versions[] = { COMPILER_VERSION, KSONDE_TABLE_VERSION };
-	CLEANUP(source_close_cleanup) struct source *source = NULL;
+	CLEANUP(unwind_input_close_cleanup) struct unwind_input *input = NULL;
 	XXH3_state_t *hash = XXH3_createState();
 	uint8_t secret[CACHE_SECRET_SIZE];
 	struct error *error;
@@ -23,11 +23,11 @@ static struct error *read_binary(const struct binary *binary, int cache, struct 
 	XXH3_128bits_reset_withSecret(hash, secret, sizeof(secret));
 	XXH3_128bits_update(hash, versions, sizeof(versions));
 
-	error = source_open(binary, hash, &source);
+	error = unwind_input_open(binary, hash, &input);
 	if (!error && table)
-		error = compile_table(source, &table->bytes, &table->size);
+		error = compile_table(input, &table->bytes, &table->size);
 	else if (!error)
-		read_for_table(source);
+		read_for_table(input);
 
 	digest = XXH3_128bits_digest(hash);
 	XXH3_freeState(hash);
@@ -48,7 +48,7 @@ static const char *validate(const struct binary *binary, struct unwind_table *ta
 	if (!table->bytes)
 		return "no unwind table";
 	return ksonde_table_validate(table->bytes, table->size, binary_header(binary)->e_machine,
-				     &table->view);
+				     &table->parts);
 }
 
 static struct error *compile(const struct binary *binary, int cache, const struct cache_key *key,

@@ -11,7 +11,7 @@
 struct unwind_table {
 	void *bytes;
 	size_t size;
-	struct ksonde_table_view view;
+	struct ksonde_table_parts parts;
 };
 
 /*

@@ -19,7 +19,7 @@ struct recent_rule {
 struct unwinder {
 	struct binary *binary;
 	bool opened;
-	struct source *source; /* NULL for a foreign or absurd file */
+	struct unwind_input *input; /* NULL for a foreign or absurd file */
 	struct recent_rule *recent;
 	uint32_t recent_bits;
 	uint32_t misses; /* since it last doubled */
@@ -46,30 +46,30 @@ void unwinder_destroy(struct unwinder *unwinder)
 		spans_free(piece);
 	free(unwinder->pieces.items);
 	idmap_clear(&unwinder->piece_numbers);
-	source_close(unwinder->source);
+	unwind_input_close(unwinder->input);
 	free(unwinder->recent);
 	free(unwinder);
 }
 
-static struct source *source_of(struct unwinder *unwinder)
+static struct unwind_input *input_of(struct unwinder *unwinder)
 {
 	if (unwinder->opened)
-		return unwinder->source;
+		return unwinder->input;
 	unwinder->opened = true;
-	error_free(source_open(unwinder->binary, NULL, &unwinder->source));
-	if (unwinder->source && !read_for_table(unwinder->source))
-		source_close(TAKE(unwinder->source));
-	return unwinder->source;
+	error_free(unwind_input_open(unwinder->binary, NULL, &unwinder->input));
+	if (unwinder->input && !read_for_table(unwinder->input))
+		unwind_input_close(TAKE(unwinder->input));
+	return unwinder->input;
 }
 
 static bool find_entry(struct unwinder *unwinder, uint64_t offset, struct entry *entry)
 {
-	struct source *source = source_of(unwinder);
-	size_t count = source ? source_entries_up_to(source, offset) : 0;
+	struct unwind_input *input = input_of(unwinder);
+	size_t count = input ? unwind_input_entries_up_to(input, offset) : 0;
 
 	if (!count)
 		return false;
-	source_read_entry(source, count - 1, entry);
+	unwind_input_read_entry(input, count - 1, entry);
 	return offset - entry->piece.start < entry->piece.size;
 }
 
@@ -104,9 +104,9 @@ static const struct ksonde_rule *rule_in_piece(struct unwinder *unwinder, const 
 
 	if (!number) {
 		if (entry)
-			describe_entry(unwinder->source, entry, vector_add(&unwinder->pieces));
+			describe_entry(unwinder->input, entry, vector_add(&unwinder->pieces));
 		else
-			describe_gap(unwinder->source, start, end, vector_add(&unwinder->pieces));
+			describe_gap(unwinder->input, start, end, vector_add(&unwinder->pieces));
 		number = unwinder->pieces.count;
 		idmap_set(&unwinder->piece_numbers, start, end, number);
 	}
@@ -116,15 +116,15 @@ static const struct ksonde_rule *rule_in_piece(struct unwinder *unwinder, const 
 /* Asks each piece within one byte of @offset, from the last to the first. */
 static const struct ksonde_rule *find_rule(struct unwinder *unwinder, uint32_t offset)
 {
-	struct source *source = unwinder->source;
+	struct unwind_input *input = unwinder->input;
 	const struct ksonde_rule *rule = NULL;
 
-	for (size_t count = source_entries_up_to(source, offset + 1); !rule; count--) {
-		uint32_t gap_start, gap_end = source_entry_start(source, count);
+	for (size_t count = unwind_input_entries_up_to(input, offset + 1); !rule; count--) {
+		uint32_t gap_start, gap_end = unwind_input_entry_start(input, count);
 		struct entry entry = {};
 
 		if (count)
-			source_read_entry(source, count - 1, &entry);
+			unwind_input_read_entry(input, count - 1, &entry);
 		gap_start = entry.piece.start + entry.piece.size;
 		if (gap_start <= offset + 1 && gap_start < gap_end)
 			rule = rule_in_piece(unwinder, NULL, gap_start, gap_end, offset);
@@ -147,7 +147,7 @@ static __attribute__((noinline)) const struct ksonde_rule *learn_rule(struct unw
 {
 	struct recent_rule *recent;
 
-	if (!source_of(unwinder))
+	if (!input_of(unwinder))
 		return &by_frame_pointer;
 	if (!unwinder->recent || (unwinder->recent_bits < MOST_RECENT_BITS &&
 				  ++unwinder->misses >> unwinder->recent_bits)) {

@@ -348,7 +348,7 @@ enum ksonde_fault {
 	KSONDE_FAULTS
 };
 
-/* In a source's tally, a hit whose program ran is delivered. Records are counted here. */
+/* In a source's accounts, a hit whose program ran is delivered. Records are counted here. */
 struct ksonde_script_status {
 	__u64 faults[8]; /* by enum ksonde_fault */
 	__u32 fault_at[8]; /* an instruction that had it */

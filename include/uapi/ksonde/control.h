@@ -97,7 +97,7 @@ enum ksonde_command {
 	KSONDE_CMD_START,
 	/* Makes everything that SESSION has written so far readable. */
 	KSONDE_CMD_FLUSH,
-	/* Ends the events of SESSION for good, and flushes. Its figures and data remain. */
+	/* Ends the events of SESSION for good, and flushes. Its accounts and data remain. */
 	KSONDE_CMD_STOP,
 	/* Stops SESSION and removes it. */
 	KSONDE_CMD_DESTROY,
@@ -132,7 +132,7 @@ enum ksonde_command {
 	 * this only serves to show progress and to stop half way.
 	 */
 	KSONDE_CMD_ATTACH,
-	/* Takes the probe SOURCE of a running SESSION away for good. Its figures remain. */
+	/* Takes the probe SOURCE of a running SESSION away for good. Its accounts remain. */
 	KSONDE_CMD_MUTE_SOURCE,
 	/*
 	 * Dump of a SESSION that times calls: a FUNCTION for each source that has been
@@ -313,7 +313,7 @@ enum ksonde_loss {
 };
 
 /* Once a session has stopped, hits = delivered + filtered + lost, on each CPU. */
-struct ksonde_tally {
+struct ksonde_accounts {
 	__u64 hits;
 	__u64 delivered;
 	__u64 filtered; /* outside the target, or by SLOWER_THAN or ONLY_ERRORS */
@@ -331,7 +331,7 @@ struct ksonde_source_status {
 	__u64 missed; /* skipped inside a probe's handler; for all CPUs */
 	__u64 missed_returns; /* calls beyond ACTIVE_RETURNS; for all CPUs */
 	__u64 throttled; /* times the kernel paused the counter until its next tick */
-	struct ksonde_tally tally;
+	struct ksonde_accounts accounts;
 	__u64 unseen_returns; /* user calls that were entered and then lost sight of; for all CPUs */
 };
 
@@ -358,7 +358,7 @@ struct ksonde_session_status {
 	__u64 tasks_dropped; /* left out for want of memory */
 	__u64 setuid_execs; /* the kernel took the counters from a target */
 	__u64 cpus_dropped; /* came online, and a counter could not be put there */
-	struct ksonde_tally tally; /* of all sources */
+	struct ksonde_accounts accounts; /* of all sources */
 };
 
 #define KSONDE_COUNT_ALL_CPUS 0xffffffff

@@ -65,7 +65,7 @@ enum ksonde_stack_end {
 	KSONDE_END_NO_SPACE, /* the process's mappings were not known at that moment */
 	KSONDE_END_COPY, /* left to the tool by KSONDE_UNWIND_COPY */
 	KSONDE_END_32_BIT, /* the frame pointers of a 32-bit process ended */
-	KSONDE_END_RING, /* the LBR had no older call */
+	KSONDE_END_LBR, /* the LBR had no older call */
 	/* Only the tool gives the next three. */
 	KSONDE_END_CHAIN, /* a chain of frame pointers from perf.data ended */
 	KSONDE_END_NO_OVERLAP, /* as RING, and no earlier stack could be joined */
@@ -81,7 +81,7 @@ enum ksonde_stack_end {
 #define KSONDE_SAMPLE_RETURN (1 << 0) /* has a struct ksonde_return */
 #define KSONDE_SAMPLE_LINK (1 << 1) /* has a struct ksonde_link */
 #define KSONDE_SAMPLE_WAIT (1 << 4) /* has a struct ksonde_wait */
-#define KSONDE_SAMPLE_RING (1 << 6) /* has a struct ksonde_ring */
+#define KSONDE_SAMPLE_LBR (1 << 6) /* has a struct ksonde_lbr */
 #define KSONDE_SAMPLE_COPY (1 << 2) /* has a struct ksonde_copy */
 #define KSONDE_SAMPLE_GUESSED (1 << 3) /* a user frame was found by frame pointer */
 /*
@@ -169,14 +169,14 @@ struct ksonde_link {
 	__u64 frame;
 };
 
-#define KSONDE_MAX_RING 128
-#define KSONDE_NO_RING_TOP 0xff
+#define KSONDE_MAX_LBR 128
+#define KSONDE_NO_LBR_TOP 0xff
 
 /* The user frames are the interrupted address and then the calls in the LBR. */
-struct ksonde_ring {
+struct ksonde_lbr {
 	__u32 epoch; /* a thread's rings are related only while this stays the same */
 	__u8 size; /* its slots; 0 if not known */
-	__u8 top; /* the slot of the newest call; CPUs that do not tell give 0, or NO_RING_TOP */
+	__u8 top; /* the slot of the newest call; CPUs that do not tell give 0, or NO_LBR_TOP */
 	__u16 reserved;
 };
 
@@ -270,7 +270,7 @@ _Static_assert(sizeof(struct ksonde_block) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_sample) == 80, "fixed layout");
 _Static_assert(sizeof(struct ksonde_return) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_wait) == 40, "fixed layout");
-_Static_assert(sizeof(struct ksonde_ring) == 8, "fixed layout");
+_Static_assert(sizeof(struct ksonde_lbr) == 8, "fixed layout");
 _Static_assert(sizeof(struct ksonde_copy) == 288, "fixed layout");
 _Static_assert(sizeof(struct ksonde_space_record) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_mapping_record) == 48, "fixed layout");

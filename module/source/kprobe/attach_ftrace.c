@@ -72,7 +72,7 @@ static int set_filter(struct ks_kernel_probes *probes, unsigned long *addresses)
 }
 
 /* After a fault of its own, ftrace patches nothing more, and calls on_entry() until the reboot. */
-static void stay_for_ever(struct ks_kernel_probes *probes)
+static void pin_module(struct ks_kernel_probes *probes)
 {
 	pr_err("ksonde: ftrace has disabled itself, so this module cannot be unloaded\n");
 	WRITE_ONCE(probes->stuck, true);
@@ -113,7 +113,7 @@ int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 		return 0;
 	/* It has patched some of the functions, and then disabled itself. */
 	if (probes->ops.flags & FTRACE_OPS_FL_ENABLED)
-		stay_for_ever(probes);
+		pin_module(probes);
 	probes->traced = 0;
 	return ks_refuse(why, error,
 			 error == -EBUSY ? "probes need the sysctl kernel.ftrace_enabled set to 1" :
@@ -123,7 +123,7 @@ int ks_attach(struct ks_kernel_probes *probes, struct ks_kernel_probe *probe,
 static void unregister(struct ks_kernel_probes *probes)
 {
 	if (probes->traced && unregister_ftrace_function(&probes->ops))
-		stay_for_ever(probes);
+		pin_module(probes);
 	probes->traced = 0;
 }
 

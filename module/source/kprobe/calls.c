@@ -75,7 +75,7 @@ static __always_inline void follow(struct ks_kernel_probe *probe, struct pt_regs
 	if (likely(ks_can_hook_return()))
 		ks_hook_return(&probe->source.context->kernel_probes->returns, regs);
 	if (unlikely(handler->entering))
-		this_cpu_inc(probe->source.counts->missed_returns);
+		this_cpu_inc(probe->source.accounts->missed_returns);
 }
 
 static noinline void miss(struct ks_kernel_probe *probe)
@@ -83,7 +83,7 @@ static noinline void miss(struct ks_kernel_probe *probe)
 	for (; probe; probe = probe->next_here)
 		if (READ_ONCE(probe->source.origin.pipeline->open) &&
 		    !READ_ONCE(probe->source.muted))
-			this_cpu_inc(probe->source.counts->missed);
+			this_cpu_inc(probe->source.accounts->missed);
 }
 
 void ks_kernel_probe_hit(struct ks_kernel_probe *probe, struct pt_regs *regs)

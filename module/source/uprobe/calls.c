@@ -79,7 +79,7 @@ static void count_ending(struct ks_user_call *call, enum ending ending)
 		ending = ENDED_OPEN;
 	ks_event_abandon(&call->call, ending == ENDED_UNWOUND);
 	if (ending == ENDED_UNSEEN)
-		this_cpu_inc(source->counts->unseen_returns);
+		this_cpu_inc(source->accounts->unseen_returns);
 }
 
 static noinline void end_frame(struct ks_user_frames *frames, struct ks_user_call *call,
@@ -284,7 +284,7 @@ void ks_user_call_enter(const struct ks_user_hit *hit, const struct ks_user_entr
 			place.thread ? ks_user_call_new(place.frames, &place.key) : NULL;
 
 		if (unlikely(!call)) {
-			this_cpu_inc(entry->source->counts->missed_returns);
+			this_cpu_inc(entry->source->accounts->missed_returns);
 			continue;
 		}
 		call->earlier = frame;

@@ -190,7 +190,7 @@ static void status(struct ks_source *source, struct ksonde_source_status *status
 
 	for_each_possible_cpu(cpu)
 		status->unseen_returns +=
-			READ_ONCE(per_cpu_ptr(source->counts, cpu)->unseen_returns);
+			READ_ONCE(per_cpu_ptr(source->accounts, cpu)->unseen_returns);
 	if (READ_ONCE(uprobe_of(source)->refused))
 		status->flags |= KSONDE_SOURCE_REFUSED;
 	if (READ_ONCE(uprobe_of(source)->start.site->is_outdated))

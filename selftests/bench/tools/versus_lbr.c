@@ -15,7 +15,7 @@
 #include "lib/fakes/lbr_model.h"
 #include "profile/builder.h"
 
-#define RING_SIZE 32
+#define LBR_SIZE 32
 #define FIRST_PID 1000
 #define PROCESSES 100
 #define TURN 40 /* the samples of one process in a row */
@@ -37,7 +37,7 @@ static uint32_t chance(struct stage *stage, uint32_t below)
 }
 
 /* Both tools print file offsets, and each file is mapped at a multiple of the spacing. */
-static void judge(struct stage *stage, const struct ring_model *model)
+static void judge(struct stage *stage, const struct lbr_model *model)
 {
 	uint32_t depth = model->depth;
 	bool is_true = true, has_leaf = false;
@@ -58,7 +58,7 @@ static void judge(struct stage *stage, const struct ring_model *model)
 	stage->partial += is_true && depth;
 }
 
-static void sample(struct stage *stage, const struct ring_model *model, uint64_t ip)
+static void sample(struct stage *stage, const struct lbr_model *model, uint64_t ip)
 {
 	uint64_t hash = ip % FILE_SPACING;
 
@@ -70,8 +70,8 @@ static void sample(struct stage *stage, const struct ring_model *model, uint64_t
 		hash = XXH3_64bits_withSeed(&hash, sizeof(hash),
 					    model->calls[i].from % FILE_SPACING);
 	idmap_set(&stage->distinct, 0, hash, true);
-	stage->deep += model->depth > RING_SIZE;
-	ring_model_sample(model, &stage->file, 0, ip);
+	stage->deep += model->depth > LBR_SIZE;
+	lbr_model_sample(model, &stage->file, 0, ip);
 	if (!(++stage->samples % ROUND))
 		perf_file_round(&stage->file);
 }
@@ -79,17 +79,16 @@ static void sample(struct stage *stage, const struct ring_model *model, uint64_t
 /* 43 functions under the entry code. The 31st loops, and its first samples still see the root. */
 static void run_chain(struct stage *stage, uint64_t samples)
 {
-	struct ring_model model = { FIRST_PID, RING_SIZE };
+	struct lbr_model model = { FIRST_PID, LBR_SIZE };
 	unsigned int functions[44] = {};
 
 	for (unsigned int i = 1; i < ARRAY_SIZE(functions); i++)
 		functions[i] = 10 + i;
-	ring_model_exec(&stage->file, model.pid);
+	lbr_model_exec(&stage->file, model.pid);
 	for (uint64_t i = 0; i < samples; i++) {
 		uint32_t leaf = chance(stage, 10) ? 43 : 32 + chance(stage, 11);
 
-		sample(stage, &model,
-		       ring_model_enter(&model, functions, 1 + (i < 20 ? 31 : leaf)));
+		sample(stage, &model, lbr_model_enter(&model, functions, 1 + (i < 20 ? 31 : leaf)));
 	}
 }
 
@@ -99,12 +98,12 @@ static void run_chain(struct stage *stage, uint64_t samples)
  */
 static void run_callers(struct stage *stage, uint64_t samples)
 {
-	struct ring_model model = { FIRST_PID, RING_SIZE };
+	struct lbr_model model = { FIRST_PID, LBR_SIZE };
 	unsigned int functions[43] = { 0, 10, 11 };
 
 	for (unsigned int i = 3; i < ARRAY_SIZE(functions); i++)
 		functions[i] = 10 + i;
-	ring_model_exec(&stage->file, model.pid);
+	lbr_model_exec(&stage->file, model.pid);
 	for (uint64_t i = 0; i < samples; i++) {
 		uint32_t count = ARRAY_SIZE(functions);
 
@@ -113,7 +112,7 @@ static void run_callers(struct stage *stage, uint64_t samples)
 			if (!i || !chance(stage, 3))
 				count = 20 + chance(stage, 12);
 		}
-		sample(stage, &model, ring_model_enter(&model, functions, count));
+		sample(stage, &model, lbr_model_enter(&model, functions, count));
 	}
 }
 
@@ -142,12 +141,12 @@ static struct profile *read_stacks(const char *path)
 	return profile;
 }
 
-static uint64_t base_of(const struct ring_model *model, uint32_t file)
+static uint64_t base_of(const struct lbr_model *model, uint32_t file)
 {
 	return MODEL_BASE + ((uint64_t)model->pid << 32) + (uint64_t)file * FILE_SPACING;
 }
 
-static void replay(struct stage *stage, const struct profile *profile, struct ring_model *model,
+static void replay(struct stage *stage, const struct profile *profile, struct lbr_model *model,
 		   size_t index)
 {
 	const struct profile_site *sites = profile->sites.items;
@@ -166,7 +165,7 @@ static void replay(struct stage *stage, const struct profile *profile, struct ri
 		};
 		callee = frame;
 	}
-	ring_model_go(model, calls + first, MODEL_MAX_DEPTH - first);
+	lbr_model_go(model, calls + first, MODEL_MAX_DEPTH - first);
 	sample(stage, model, ip);
 }
 
@@ -174,10 +173,10 @@ static void replay(struct stage *stage, const struct profile *profile, struct ri
 static void run_program(struct stage *stage, uint64_t samples, const char *path)
 {
 	struct profile *profile CLEANUP(profile_destroy_cleanup) = read_stacks(path);
-	AUTO_FREE struct ring_model *models = xcalloc(PROCESSES, sizeof(*models));
+	AUTO_FREE struct lbr_model *models = xcalloc(PROCESSES, sizeof(*models));
 
 	for (uint32_t i = 0; i < PROCESSES; i++) {
-		models[i] = (struct ring_model){ FIRST_PID + i, RING_SIZE, .top = i % RING_SIZE };
+		models[i] = (struct lbr_model){ FIRST_PID + i, LBR_SIZE, .top = i % LBR_SIZE };
 		perf_file_exec(&stage->file, models[i].pid, "model");
 		vector_for_each(file, &profile->files) {
 			if (!file->path || *file->path != '/')
@@ -199,7 +198,7 @@ static void run_program(struct stage *stage, uint64_t samples, const char *path)
 
 int main(int argc, char **argv)
 {
-	struct stage stage = { { { ring_model_event("cycles") }, .ring_size = RING_SIZE } };
+	struct stage stage = { { { lbr_model_event("cycles") }, .lbr_size = LBR_SIZE } };
 	uint64_t samples;
 
 	if (argc != 5)

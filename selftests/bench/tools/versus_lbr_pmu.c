@@ -14,20 +14,20 @@
 
 #define DEPTH 25
 
-static void overflow(int trigger, struct ring_model *model, uint32_t count)
+static void overflow(int trigger, struct lbr_model *model, uint32_t count)
 {
-	struct perf_file_branch entries[MODEL_MAX_RING];
+	struct perf_file_branch entries[MODEL_MAX_LBR];
 	unsigned int functions[DEPTH] = {};
-	struct lbr_pmu_ring ring = {};
+	struct lbr_pmu_calls lbr = {};
 
 	for (unsigned int i = 1; i < DEPTH; i++)
 		functions[i] = 9 + i;
-	ring_model_enter(model, functions, count);
-	ring.top = model->top;
-	ring.count = ring_model_read(model, entries);
-	for (size_t i = 0; i < ring.count; i++)
-		ring.calls[i] = ring_model_own_address(entries[i].from);
-	if (write(trigger, &ring, sizeof(ring)) != sizeof(ring))
+	lbr_model_enter(model, functions, count);
+	lbr.top = model->top;
+	lbr.count = lbr_model_read(model, entries);
+	for (size_t i = 0; i < lbr.count; i++)
+		lbr.calls[i] = lbr_model_own_address(entries[i].from);
+	if (write(trigger, &lbr, sizeof(lbr)) != sizeof(lbr))
 		abort();
 }
 
@@ -43,7 +43,7 @@ static void move_to(int cpu)
 int main(int argc, char **argv)
 {
 	int trigger = open("/sys/kernel/debug/lbr_pmu", O_WRONLY | O_CLOEXEC);
-	struct ring_model model = { .size = LBR_PMU_SIZE };
+	struct lbr_model model = { .size = LBR_PMU_SIZE };
 	bool is_second = argc > 2;
 
 	/* The root is on the CPU that is drained last. */

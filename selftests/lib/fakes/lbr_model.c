@@ -25,7 +25,7 @@ ALL(DEFINE)
 
 static void (*const functions[])(void) = { ALL(LIST) };
 
-struct perf_file_event ring_model_event(const char *name)
+struct perf_file_event lbr_model_event(const char *name)
 {
 	return (struct perf_file_event){
 		.name = name,
@@ -37,7 +37,7 @@ struct perf_file_event ring_model_event(const char *name)
 	};
 }
 
-void ring_model_go(struct ring_model *model, const struct perf_file_branch *calls, uint32_t depth)
+void lbr_model_go(struct lbr_model *model, const struct perf_file_branch *calls, uint32_t depth)
 {
 	uint32_t shared = 0;
 
@@ -55,7 +55,7 @@ void ring_model_go(struct ring_model *model, const struct perf_file_branch *call
 	}
 }
 
-size_t ring_model_read(const struct ring_model *model, struct perf_file_branch *entries)
+size_t lbr_model_read(const struct lbr_model *model, struct perf_file_branch *entries)
 {
 	size_t count = 0;
 
@@ -67,19 +67,19 @@ size_t ring_model_read(const struct ring_model *model, struct perf_file_branch *
 	return count;
 }
 
-void ring_model_sample(const struct ring_model *model, struct perf_file *file, uint32_t event,
-		       uint64_t ip)
+void lbr_model_sample(const struct lbr_model *model, struct perf_file *file, uint32_t event,
+		      uint64_t ip)
 {
-	struct perf_file_branch entries[MODEL_MAX_RING];
+	struct perf_file_branch entries[MODEL_MAX_LBR];
 	struct perf_file_sample sample = { event, model->pid, .ip = ip, .branches = entries };
 
-	sample.branch_count = ring_model_read(model, entries);
+	sample.branch_count = lbr_model_read(model, entries);
 	if (model->index != INDEX_ZERO)
-		sample.ring_top = model->index == INDEX_TRUE ? model->top : UINT64_MAX;
+		sample.lbr_top = model->index == INDEX_TRUE ? model->top : UINT64_MAX;
 	perf_file_sample(file, &sample);
 }
 
-void ring_model_exec(struct perf_file *file, uint32_t pid)
+void lbr_model_exec(struct perf_file *file, uint32_t pid)
 {
 	AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
 
@@ -88,7 +88,7 @@ void ring_model_exec(struct perf_file *file, uint32_t pid)
 	perf_file_build_id(file, path, path);
 }
 
-uint64_t ring_model_address(unsigned int function)
+uint64_t lbr_model_address(unsigned int function)
 {
 	static uint64_t entry_offset;
 
@@ -104,19 +104,19 @@ uint64_t ring_model_address(unsigned int function)
 			   0);
 }
 
-uint64_t ring_model_own_address(uint64_t address)
+uint64_t lbr_model_own_address(uint64_t address)
 {
-	return address - ring_model_address(0) + getauxval(AT_ENTRY) + INTO_FUNCTION;
+	return address - lbr_model_address(0) + getauxval(AT_ENTRY) + INTO_FUNCTION;
 }
 
-uint64_t ring_model_enter(struct ring_model *model, const unsigned int *numbers, uint32_t count)
+uint64_t lbr_model_enter(struct lbr_model *model, const unsigned int *numbers, uint32_t count)
 {
 	struct perf_file_branch calls[MODEL_MAX_DEPTH];
 
 	for (uint32_t i = 0; i + 1 < count; i++) {
-		calls[i].from = ring_model_address(numbers[i]);
-		calls[i].to = ring_model_address(numbers[i + 1]) - INTO_FUNCTION;
+		calls[i].from = lbr_model_address(numbers[i]);
+		calls[i].to = lbr_model_address(numbers[i + 1]) - INTO_FUNCTION;
 	}
-	ring_model_go(model, calls, count - 1);
-	return ring_model_address(numbers[count - 1]) + 1;
+	lbr_model_go(model, calls, count - 1);
+	return lbr_model_address(numbers[count - 1]) + 1;
 }

@@ -117,7 +117,7 @@ static void put_attribute(const struct perf_file *file, byte_list *out,
 
 static void put_capabilities(const struct perf_file *file, byte_list *out)
 {
-	AUTO_FREE char *size = xasprintf("%u", file->ring_size);
+	AUTO_FREE char *size = xasprintf("%u", file->lbr_size);
 
 	put(file, out, 1, 4);
 	put_text(file, out, "branches");
@@ -150,7 +150,7 @@ static void put_feature(const struct perf_file *file, byte_list *out, unsigned i
 			put_text(file, out, file->events[i].name);
 			put(file, out, i + 1, 8);
 		}
-	} else if (feature == FEATURE_CPU_PMU_CAPS && file->ring_size && !file->is_hybrid) {
+	} else if (feature == FEATURE_CPU_PMU_CAPS && file->lbr_size && !file->is_hybrid) {
 		put_capabilities(file, out);
 	} else if (feature == FEATURE_PMU_CAPS && file->is_hybrid) {
 		put(file, out, 2, 4);
@@ -318,7 +318,7 @@ static void put_branches(struct perf_file *file, const struct perf_file_sample *
 {
 	put(file, &file->pending, sample->branch_count, 8);
 	if (file->events[sample->event].branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
-		put(file, &file->pending, sample->ring_top, 8);
+		put(file, &file->pending, sample->lbr_top, 8);
 	for (size_t i = 0; i < sample->branch_count; i++)
 		put_words(file, &file->pending,
 			  (uint64_t[]){ sample->branches[i].from, sample->branches[i].to, 0 }, 3);

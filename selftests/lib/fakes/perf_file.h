@@ -32,7 +32,7 @@ struct perf_file {
 	bool swapped;
 	uint32_t compression; /* 0, or the type of the compressed records */
 	uint32_t attribute_size; /* 0 for 128 */
-	uint32_t ring_size;
+	uint32_t lbr_size;
 	bool is_hybrid; /* the size is given for two PMUs */
 	const char *const *command_line; /* words, ended by NULL; or NULL */
 	uint64_t time; /* of the next record; it rises by itself */
@@ -60,7 +60,7 @@ struct perf_file_sample {
 	size_t raw_words;
 	const struct perf_file_branch *branches;
 	size_t branch_count;
-	uint64_t ring_top;
+	uint64_t lbr_top;
 	const uint64_t *tail; /* what follows the branches, as it is written */
 	size_t tail_words;
 };

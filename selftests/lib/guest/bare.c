@@ -183,28 +183,28 @@ char *bare_text(const struct bare *bare, const char *name)
 	return text;
 }
 
-struct ksonde_tally bare_cpu_tally(const struct bare *bare, int cpu)
+struct ksonde_accounts bare_cpu_accounts(const struct bare *bare, int cpu)
 {
 	AUTO_FREE char *text = bare_text(bare, "status");
 	AUTO_FREE char *label = xasprintf("\n%d ", cpu);
 	char *row = strstr(text, label);
-	struct ksonde_tally tally = {};
+	struct ksonde_accounts accounts = {};
 
 	require(row, "the status file has no row for a CPU");
-	tally.hits = strtoull(row + strlen(label), &row, 10);
-	tally.delivered = strtoull(row, &row, 10);
-	tally.filtered = strtoull(row, &row, 10);
+	accounts.hits = strtoull(row + strlen(label), &row, 10);
+	accounts.delivered = strtoull(row, &row, 10);
+	accounts.filtered = strtoull(row, &row, 10);
 	for (int cause = 0; cause < KSONDE_LOSS_CAUSES; cause++)
-		tally.lost[cause] = strtoull(row, &row, 10);
-	return tally;
+		accounts.lost[cause] = strtoull(row, &row, 10);
+	return accounts;
 }
 
-uint64_t tally_lost(const struct ksonde_tally *tally)
+uint64_t accounts_lost(const struct ksonde_accounts *accounts)
 {
 	uint64_t lost = 0;
 
 	for (int cause = 0; cause < KSONDE_LOSS_CAUSES; cause++)
-		lost += tally->lost[cause];
+		lost += accounts->lost[cause];
 	return lost;
 }
 

@@ -46,9 +46,9 @@ uint64_t bare_drain(struct bare *bare, int cpu, bare_visitor *visit, void *conte
 /* The text of one of the session's files. */
 char *bare_text(const struct bare *bare, const char *name);
 /* One CPU's row in the session's status file. */
-struct ksonde_tally bare_cpu_tally(const struct bare *bare, int cpu);
+struct ksonde_accounts bare_cpu_accounts(const struct bare *bare, int cpu);
 
-uint64_t tally_lost(const struct ksonde_tally *tally);
+uint64_t accounts_lost(const struct ksonde_accounts *accounts);
 /* Keeps the calling thread on @cpu. */
 void pin_to_cpu(int cpu);
 

@@ -56,9 +56,9 @@ uint64_t bare_take_total(const struct bare *bare, uint32_t map, enum ksonde_map_
 	return total;
 }
 
-struct script_figures bare_script_figures(const struct bare *bare)
+struct script_status bare_script_status(const struct bare *bare)
 {
-	struct script_figures figures;
+	struct script_status figures;
 
 	succeed(control_get_script(bare->control, bare->id, &figures));
 	return figures;

@@ -15,6 +15,6 @@ void bare_run_program(const struct bare *bare, uint32_t program);
 word_list bare_rows(const struct bare *bare, uint32_t map, enum ksonde_map_action action);
 /* Takes the rows of a map whose key and value are a word each, and adds up the values. */
 uint64_t bare_take_total(const struct bare *bare, uint32_t map, enum ksonde_map_action action);
-struct script_figures bare_script_figures(const struct bare *bare);
+struct script_status bare_script_status(const struct bare *bare);
 
 #endif

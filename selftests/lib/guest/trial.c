@@ -348,20 +348,21 @@ void trial_poke(struct trial *trial)
 static uint64_t check_accounts(struct trial *trial)
 {
 	struct ksonde_session_status status;
-	const struct ksonde_tally *tally = &status.tally;
+	const struct ksonde_accounts *accounts = &status.accounts;
 
 	if (!command(trial, KSONDE_CMD_STOP) ||
 	    !took(control_get_session(trial->bare.control, trial->bare.id, &status)))
 		return 0;
 	drain(trial);
-	insist(tally->hits == tally->delivered + tally->filtered + tally_lost(tally),
+	insist(accounts->hits == accounts->delivered + accounts->filtered + accounts_lost(accounts),
 	       "the accounts do not balance in mode %u: %llu hits, %llu delivered, %llu filtered, %" PRIu64
 	       " lost",
-	       status.mode, tally->hits, tally->delivered, tally->filtered, tally_lost(tally));
-	insist(status.mode != KSONDE_MODE_SAMPLE || trial->samples == tally->delivered,
-	       "the accounts do not balance: %llu delivered, %" PRIu64 " read", tally->delivered,
+	       status.mode, accounts->hits, accounts->delivered, accounts->filtered,
+	       accounts_lost(accounts));
+	insist(status.mode != KSONDE_MODE_SAMPLE || trial->samples == accounts->delivered,
+	       "the accounts do not balance: %llu delivered, %" PRIu64 " read", accounts->delivered,
 	       trial->samples);
-	return tally->hits;
+	return accounts->hits;
 }
 
 uint64_t trial_end(struct trial *trial)

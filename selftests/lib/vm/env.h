@@ -5,22 +5,22 @@
 
 #include "vm/vm.h"
 
-u64 ks_world_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number);
-void ks_world_comm(const struct ks_vm_run *run, u64 *to);
-const char *ks_world_source_name(const struct ks_vm_run *run);
-const void *ks_world_record(const struct ks_vm_run *run, u32 *size);
-bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
-u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u32 page);
-void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
-		   struct ksonde_sample *sample);
-void ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record);
+u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number);
+void ks_env_comm(const struct ks_vm_run *run, u64 *to);
+const char *ks_env_source_name(const struct ks_vm_run *run);
+const void *ks_env_record(const struct ks_vm_run *run, u32 *size);
+bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
+u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 page);
+void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		 struct ksonde_sample *sample);
+void ks_env_write(const struct ks_vm_run *run, const struct ksonde_record *record);
 
 /* vm_host_run() looks for both when the program has ended. */
-static inline void ks_world_wants_recycling(const struct ks_vm_run *run)
+static inline void ks_env_wants_recycling(const struct ks_vm_run *run)
 {
 }
 
-static inline void ks_world_exit(const struct ks_vm_run *run)
+static inline void ks_env_exit(const struct ks_vm_run *run)
 {
 }
 

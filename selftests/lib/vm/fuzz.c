@@ -34,7 +34,7 @@ static void run_programs(struct vm_host *host, uint32_t count)
 		};
 
 		vm_host_run(host, i % count, &hit);
-		assert(host.constants_are_intact(host));
+		assert(vm_host_constants_are_intact(host));
 	}
 }
 

@@ -24,8 +24,8 @@ static const struct vm_host_hit *hit_of(const struct ks_vm_run *run)
 struct error *vm_host_load_within(const void *image, size_t size,
 				  const struct vm_host_limits *limits, struct vm_host **host)
 {
-	struct ks_image_limits ceilings = { KS_CEILING_MAP_ENTRIES, limits->steps,
-					    KS_CEILING_STRING };
+	struct ks_image_limits ceilings = { KS_DEFAULT_MAX_MAP_ENTRIES, limits->steps,
+					    KS_DEFAULT_MAX_STRING };
 	CLEANUP(vm_host_free_cleanup) struct vm_host *loaded = xcalloc(1, sizeof(*loaded));
 	const char *why = "out of memory";
 	int error;
@@ -46,8 +46,8 @@ struct error *vm_host_load_within(const void *image, size_t size,
 
 struct error *vm_host_load(const void *image, size_t size, struct vm_host **host)
 {
-	static const struct vm_host_limits limits = { (u64)KS_CEILING_SCRIPT_MB << 20,
-						      KS_CEILING_STEPS };
+	static const struct vm_host_limits limits = { (u64)KS_DEFAULT_MAX_SCRIPT_MB << 20,
+						      KS_DEFAULT_MAX_STEPS };
 
 	return vm_host_load_within(image, size, &limits, host);
 }
@@ -126,7 +126,7 @@ void vm_host_status(struct vm_host *host, struct ksonde_script_status *status, u
 	status->records = READ_ONCE(host->record_count);
 }
 
-bool host.constants_are_intact(const struct vm_host *host)
+bool vm_host_constants_are_intact(const struct vm_host *host)
 {
 	const struct ks_image *image = &host->vm.image;
 
@@ -137,7 +137,7 @@ bool host.constants_are_intact(const struct vm_host *host)
 	return true;
 }
 
-u64 ks_world_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
+u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
 {
 	const struct vm_host_hit *hit = hit_of(run);
 	const u64 facts[KSONDE_OP_REGISTER] = {
@@ -157,17 +157,17 @@ u64 ks_world_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
 	return op == KSONDE_OP_REGISTER ? hit->registers[number] : facts[op];
 }
 
-void ks_world_comm(const struct ks_vm_run *run, u64 *to)
+void ks_env_comm(const struct ks_vm_run *run, u64 *to)
 {
 	memcpy(to, hit_of(run)->comm, sizeof(hit_of(run)->comm));
 }
 
-const char *ks_world_source_name(const struct ks_vm_run *run)
+const char *ks_env_source_name(const struct ks_vm_run *run)
 {
 	return hit_of(run)->source_name ?: "";
 }
 
-const void *ks_world_record(const struct ks_vm_run *run, u32 *size)
+const void *ks_env_record(const struct ks_vm_run *run, u32 *size)
 {
 	*size = hit_of(run)->fields.size;
 	return hit_of(run)->fields.start;
@@ -189,7 +189,7 @@ static size_t readable_from(const struct ks_vm_run *run, u64 address, const char
 	return 0;
 }
 
-bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
+bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
 {
 	const char *bytes = NULL;
 
@@ -200,15 +200,15 @@ bool ks_world_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
 }
 
 /* The end of a range plays the end of a page. */
-u32 ks_world_readable(const struct ks_vm_run *run, u64 address, u32 page)
+u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 page)
 {
 	const char *bytes;
 
 	return min_t(size_t, readable_from(run, address, &bytes) ?: 1, page - address % page);
 }
 
-void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
-		   struct ksonde_sample *sample)
+void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+		 struct ksonde_sample *sample)
 {
 	bool kernel = op == KSONDE_OP_KERNEL_STACK;
 	struct vm_host_range stack = kernel ? hit_of(run)->kernel_stack : hit_of(run)->user_stack;
@@ -228,7 +228,7 @@ void ks_world_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 	*(kernel ? &sample->kernel_end : &sample->user_end) = end;
 }
 
-void ks_world_write(const struct ks_vm_run *run, const struct ksonde_record *record)
+void ks_env_write(const struct ks_vm_run *run, const struct ksonde_record *record)
 {
 	struct vm_host *host = container_of(run->vm, struct vm_host, vm);
 

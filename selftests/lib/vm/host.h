@@ -72,6 +72,6 @@ void vm_host_read_map(struct vm_host *host, uint32_t map, enum ksonde_map_action
 void vm_host_take_stacks(struct vm_host *host, vm_host_words *samples);
 /* @full may be NULL, or has room for a count for each map. */
 void vm_host_status(struct vm_host *host, struct ksonde_script_status *status, uint64_t *full);
-bool host.constants_are_intact(const struct vm_host *host);
+bool vm_host_constants_are_intact(const struct vm_host *host);
 
 #endif

@@ -293,7 +293,7 @@ const char *scripted_end(struct scripted *scripted)
 
 const char *scripted_losses(struct scripted *scripted)
 {
-	struct script_figures figures = {};
+	struct script_status figures = {};
 	string_list lines = {};
 	struct line all = {};
 

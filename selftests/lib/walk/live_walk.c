@@ -180,7 +180,8 @@ static const struct ksonde_rule *rule_in_table(struct live_process *process, uin
 	if (!mapping->table && (unwind_table_key(mapping->binary, NULL, &key) ||
 				unwind_table_get(mapping->binary, &key, NULL, &mapping->table)))
 		abort();
-	return ksonde_table_find(&mapping->table->view, address - mapping->start + mapping->offset);
+	return ksonde_table_find(&mapping->table->parts,
+				 address - mapping->start + mapping->offset);
 }
 
 void live_walk_by_table(struct live_process *process)
