@@ -22,12 +22,13 @@ endif
 endif
 
 # Every source in module/, but of these only the ones for this kernel.
-ksonde-for-x86 := stack/kernel_x86.o stack/frameless_x86.o compat/entry_x86.o
+ksonde-for-x86 := stack/kernel_x86.o stack/frameless_x86.o compat/entry_x86.o compat/symbols.o
+ksonde-for-orc := stack/orc_cache.o compat/orc.o
 ksonde-for-arm64 := stack/kernel_arm64.o
-ksonde-on-ftrace := $(addprefix source/kprobe/,attach_ftrace.o ftrace_site.o function_owner.o) \
-	compat/symbols.o
+ksonde-on-ftrace := $(addprefix source/kprobe/,attach_ftrace.o ftrace_site.o function_owner.o)
 ksonde-on-breakpoints := source/kprobe/attach_kprobe.o
 ksonde-left-out := $(if $(CONFIG_X86_64),$(ksonde-for-arm64),$(ksonde-for-x86)) \
+	$(if $(CONFIG_UNWINDER_ORC),,$(ksonde-for-orc)) \
 	$(if $(CONFIG_KPROBES_ON_FTRACE),$(ksonde-on-breakpoints),$(ksonde-on-ftrace))
 ksonde-y := $(filter-out $(addprefix module/,$(ksonde-left-out)), \
 	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(addprefix $(src)/module/,*.c */*.c */*/*.c)))))
@@ -54,3 +55,4 @@ ccflags-y += $(call ksonde-feature,DEFAULT_WORKQUEUE,system_dfl_wq,linux/workque
 ccflags-y += $(call ksonde-feature,U64_CLONE_FLAGS,u64 clone_flags,trace/events/task.h)
 ccflags-y += $(call ksonde-feature,EXEC_STATE,task_exec_state,linux/sched/exec_state.h)
 ccflags-y += $(call ksonde-feature,PERF_CONTEXT_ARRAY,perf_event_ctxp.perf_nr_task_contexts,linux/sched.h)
+ccflags-y += $(call ksonde-feature,SYSCALL_USER_MASK,user_mask,trace/syscall.h)

@@ -7,6 +7,7 @@
 #include "interface/procfs.h"
 #include "interface/standalone.h"
 #include "session/registry.h"
+#include "stack/kernel.h"
 
 static struct ks_session_host host;
 
@@ -20,8 +21,10 @@ static void __init wait_for_readers(void)
 
 static int __init ksonde_init(void)
 {
-	int error;
+	int error = ks_kernel_stacks_init();
 
+	if (error)
+		return error;
 	ks_debugfs_init(&host);
 	error = ks_registry_init(&host);
 	if (error)
@@ -32,7 +35,7 @@ static int __init ksonde_init(void)
 	error = ks_standalone_init();
 	if (error)
 		goto exit_procfs;
-	error = genl_register_family(&ks_family);
+	error = ks_netlink_init();
 	if (!error)
 		return 0;
 
@@ -44,17 +47,19 @@ exit_registry:
 remove_debugfs:
 	ks_debugfs_exit();
 	wait_for_readers();
+	ks_kernel_stacks_exit();
 	return error;
 }
 
 /* Open files and the tool's sessions pin the module: only its own and orphans can be left. */
 static void __exit ksonde_exit(void)
 {
-	genl_unregister_family(&ks_family);
+	ks_netlink_exit();
 	ks_standalone_exit();
 	ks_procfs_exit();
 	ks_registry_exit();
 	ks_debugfs_exit();
+	ks_kernel_stacks_exit();
 }
 
 module_init(ksonde_init);

@@ -79,10 +79,12 @@ struct ks_call {
 struct ks_hit {
 	struct pt_regs *regs;
 	u64 weight;
-	const struct perf_sample_data *perf; /* has a tracepoint's record */
+	const struct perf_sample_data *perf;
 	const struct ks_call *call; /* these two for a return */
 	const struct ksonde_return *returned;
 	const struct ksonde_wait *wait;
+	const void *record; /* a tracepoint's */
+	u32 record_size;
 };
 
 #endif

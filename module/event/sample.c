@@ -6,9 +6,10 @@
 
 u32 ks_sample_size(u32 max_frames)
 {
-	u32 size = sizeof(struct ksonde_sample) + sizeof(struct ksonde_return) +
-		   sizeof(struct ksonde_link) + sizeof(struct ksonde_wait) +
-		   sizeof(struct ksonde_lbr);
+	u32 size = sizeof(struct ksonde_sample) + KSONDE_SAMPLE_PART_SIZE(struct ksonde_return) +
+		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_link) +
+		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_wait) +
+		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_lbr);
 
 	return L1_CACHE_ALIGN(size + (2 * max_frames + KS_KERNEL_SPARE_FRAMES) * sizeof(u64));
 }
@@ -57,12 +58,10 @@ static noinline void write_with_lbr(const struct ks_origin *origin, const struct
 	ks_channel_write(origin->pipeline->channel, &sample->header, NULL, origin->accounts);
 }
 
-static __always_inline void *append(struct ksonde_sample *sample, void *end, u16 flag,
-				    const void *part, size_t size)
+static __always_inline void append(struct ksonde_sample *sample, enum ksonde_sample_part_type type,
+				   const void *contents, size_t size)
 {
-	sample->header.flags |= flag;
-	__builtin_memcpy(end, part, size);
-	return end + size;
+	__builtin_memcpy(ksonde_add_part(sample, type, size), contents, size);
 }
 
 static __always_inline void finish(const struct ks_origin *origin, const struct ks_hit *hit,
@@ -70,7 +69,6 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 				   struct pt_regs *user_regs, struct ks_cached_rule *rules)
 {
 	struct ks_pipeline *pipeline = origin->pipeline;
-	void *end;
 
 	sample->kernel_frames = kernel.count;
 	sample->kernel_end = kernel.end;
@@ -83,15 +81,13 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 		ks_user_stack(&walk, sample);
 	}
 
-	end = sample->frames + kernel.count + sample->user_frames;
+	sample->header.size = ksonde_frames_end(sample);
 	if (hit->returned)
-		end = append(sample, end, KSONDE_SAMPLE_RETURN, hit->returned,
-			     sizeof(*hit->returned));
+		append(sample, KSONDE_SAMPLE_PART_RETURN, hit->returned, sizeof(*hit->returned));
 	if (IS_ENABLED(CONFIG_ARM64) && kernel.link)
-		end = append(sample, end, KSONDE_SAMPLE_LINK, &kernel.link, sizeof(kernel.link));
+		append(sample, KSONDE_SAMPLE_PART_LINK, &kernel.link, sizeof(kernel.link));
 	if (hit->wait)
-		end = append(sample, end, KSONDE_SAMPLE_WAIT, hit->wait, sizeof(*hit->wait));
-	sample->header.size = end - (void *)sample;
+		append(sample, KSONDE_SAMPLE_PART_WAIT, hit->wait, sizeof(*hit->wait));
 	if (unlikely(ks_user_stack_needs_copy(sample->user_end)))
 		write_with_copy(origin, sample, user_regs);
 	else if (unlikely(sample->user_end == KSONDE_END_LBR))

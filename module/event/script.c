@@ -6,10 +6,9 @@
 
 #include "params.h"
 
-/* A walk's own spare frames, and what may follow the frames in a sample. */
-#define SPARE_WORDS               \
-	(KS_KERNEL_SPARE_FRAMES + \
-	 (sizeof(struct ksonde_return) + sizeof(struct ksonde_link)) / sizeof(u64))
+/* A walk's own spare frames, and the largest part that may follow a stack. */
+#define SPARE_WORDS \
+	(KS_KERNEL_SPARE_FRAMES + KSONDE_SAMPLE_PART_SIZE(struct ksonde_return) / sizeof(u64))
 
 static atomic64_t bytes_of_all_scripts;
 

@@ -10,6 +10,13 @@ bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size)
 	       !copy_from_user_nofault(to, (const void __user *)address, size);
 }
 
+/* A stack has one at most. */
+static void *add_part(struct ksonde_sample *sample, enum ksonde_sample_part_type type, u32 size)
+{
+	sample->header.size = ksonde_frames_end(sample);
+	return ksonde_add_part(sample, type, size);
+}
+
 static void walk_kernel(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
 {
 	const struct ks_origin *origin = run->origin;
@@ -25,8 +32,7 @@ static void walk_kernel(const struct ks_vm_run *run, u32 most, struct ksonde_sam
 		/* If the link proves to be a frame, it pushes the last one out. */
 		if (stack.count == most)
 			sample->kernel_end = KSONDE_END_DEPTH;
-		sample->header.flags |= KSONDE_SAMPLE_LINK;
-		sample->frames[stack.count] = stack.link;
+		*(u64 *)add_part(sample, KSONDE_SAMPLE_PART_LINK, sizeof(stack.link)) = stack.link;
 	}
 }
 
@@ -69,11 +75,10 @@ static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sampl
 	if (!run->depth)
 		walk.cache = this_cpu_ptr(pipeline->cpus)->rules;
 	ks_user_stack(&walk, sample);
-	if (returned) {
-		sample->header.flags |= KSONDE_SAMPLE_RETURN;
-		*(struct ksonde_return *)(sample->frames + sample->user_frames) =
+	if (returned)
+		*(struct ksonde_return *)add_part(sample, KSONDE_SAMPLE_PART_RETURN,
+						  sizeof(struct ksonde_return)) =
 			(struct ksonde_return){ .user_function = returned };
-	}
 }
 
 /* The stack then means the same in any process, and after that has gone. */
@@ -83,12 +88,9 @@ static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_
 	u64 *frames = sample->frames;
 	u32 i;
 
-	if (sample->header.flags & KSONDE_SAMPLE_RETURN) {
-		u64 function =
-			((struct ksonde_return *)(frames + sample->user_frames))->user_function;
-
+	if (sample->header.size) {
 		memmove(frames + 1, frames, sample->user_frames++ * sizeof(*frames));
-		frames[0] = function;
+		frames[0] = run->hit->returned->user_function;
 	}
 	for (i = 0; mappings && i < sample->user_frames; i++) {
 		const struct ks_range *range = ks_mappings_find(mappings, frames[i]);
@@ -97,7 +99,7 @@ static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_
 			frames[i] = ks_place_in_file(range->file->name, frames[i],
 						     frames[i] - range->bias);
 	}
-	sample->header.flags = 0;
+	sample->header = (struct ksonde_record){};
 	sample->space = 0;
 	sample->generation = 0;
 }

@@ -88,14 +88,10 @@ static inline const char *ks_env_source_name(const struct ks_vm_run *run)
 	return run->origin->name;
 }
 
-/* Of perf's events only a tracepoint is synchronous, and the others leave @raw undefined. */
 static __always_inline const void *ks_env_record(const struct ks_vm_run *run, u32 *size)
 {
-	const struct perf_sample_data *perf = run->hit->perf;
-	const struct perf_raw_record *raw = perf && run->origin->synchronous ? perf->raw : NULL;
-
-	*size = raw ? raw->frag.size : 0;
-	return raw ? raw->frag.data : NULL;
+	*size = run->hit->record_size;
+	return run->hit->record;
 }
 
 bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);

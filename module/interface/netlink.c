@@ -3,41 +3,9 @@
 #include "interface/netlink.h"
 
 #include <linux/file.h>
-#include <linux/module.h>
 
 #include "session/registry.h"
 #include "session/status.h"
-
-struct sk_buff *ks_reply_begin(struct genl_info *info, size_t size, void **header)
-{
-	struct sk_buff *message = genlmsg_new(size, GFP_KERNEL);
-
-	*header = message ? genlmsg_put_reply(message, info, &ks_family, 0, info->genlhdr->cmd) :
-			    NULL;
-	if (*header)
-		return message;
-	nlmsg_free(message);
-	return NULL;
-}
-
-int ks_reply_end(struct genl_info *info, struct sk_buff *message, void *header, int error)
-{
-	if (error) {
-		nlmsg_free(message);
-		return error;
-	}
-	genlmsg_end(message, header);
-	return genlmsg_reply(message, info);
-}
-
-int ks_reply(struct genl_info *info, enum ksonde_attribute type, const void *data, int size)
-{
-	void *header;
-	struct sk_buff *message = ks_reply_begin(info, nla_total_size(size), &header);
-
-	return message ? ks_reply_end(info, message, header, nla_put(message, type, size, data)) :
-			 -ENOMEM;
-}
 
 static int reply_u32(struct genl_info *info, enum ksonde_attribute type, u32 value)
 {
@@ -252,15 +220,15 @@ static const struct genl_ops operations[] = {
 	SESSION_COMMAND(DETACH),
 };
 
-struct genl_family ks_family __ro_after_init = {
-	.name = KSONDE_FAMILY_NAME,
-	.version = KSONDE_INTERFACE_VERSION,
-	.maxattr = KSONDE_A_MAX,
-	.policy = ks_policy,
-	.ops = operations,
-	.n_ops = ARRAY_SIZE(operations),
-	.module = THIS_MODULE,
-	.netnsok = true,
-	/* Arming probes is slow, and must not hold up every other family. */
-	.parallel_ops = true,
-};
+int __init ks_netlink_init(void)
+{
+	ks_family.policy = ks_policy;
+	ks_family.ops = operations;
+	ks_family.n_ops = ARRAY_SIZE(operations);
+	return genl_register_family(&ks_family);
+}
+
+void ks_netlink_exit(void)
+{
+	genl_unregister_family(&ks_family);
+}

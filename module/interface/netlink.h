@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The generic netlink family: commands (netlink.c), those for scripts, dumps, and the reading of requests. */
+/* The generic netlink family through which the tool controls the module. */
 #ifndef KS_INTERFACE_NETLINK_H
 #define KS_INTERFACE_NETLINK_H
 
@@ -9,6 +9,9 @@
 
 extern struct genl_family ks_family;
 extern const struct nla_policy ks_policy[KSONDE_A_MAX + 1];
+
+int ks_netlink_init(void);
+void ks_netlink_exit(void);
 
 int ks_request_check_privilege(const struct sk_buff *request, struct netlink_ext_ack *why);
 /* The session that a privileged request names, with a reference. */

@@ -3,7 +3,7 @@
 #ifndef KS_MAP_STACKS_H
 #define KS_MAP_STACKS_H
 
-#include <ksonde/records.h>
+#include <ksonde/sample.h>
 
 #include "compat/portable.h"
 
@@ -11,10 +11,11 @@
 struct ks_stack_kind {
 	u32 space;
 	u32 generation;
-	u16 words; /* the frames, and the parts that follow them in a sample with these flags */
+	u16 words; /* the frames, and the parts that follow them as in a sample */
 	u8 end; /* enum ksonde_stack_end */
 	bool user;
-	u32 flags;
+	u16 flags;
+	u16 part_words;
 } __aligned(8);
 
 struct ks_stack {
@@ -24,13 +25,6 @@ struct ks_stack {
 	struct ks_stack_kind kind;
 	u64 frames[];
 };
-
-static inline u32 ks_words_after_frames(u32 flags)
-{
-	return ((flags & KSONDE_SAMPLE_RETURN ? sizeof(struct ksonde_return) : 0) +
-		(flags & KSONDE_SAMPLE_LINK ? sizeof(struct ksonde_link) : 0)) /
-	       sizeof(u64);
-}
 
 /* A stack's number is the word at which it starts, and is never 0. */
 struct ks_stacks {

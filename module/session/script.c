@@ -75,23 +75,6 @@ int ks_session_bind_programs(struct ks_session *session, const struct ksonde_bin
 	return error;
 }
 
-int ks_session_begin_script(struct ks_session *session, struct netlink_ext_ack *why)
-{
-	struct ks_pipeline *pipeline = &session->pipeline;
-	struct ks_source *source;
-	unsigned long number;
-
-	lockdep_assert_held(&session->lock);
-	if (pipeline->script)
-		ks_script_begin(pipeline->script);
-	if (!pipeline->runs_scripts)
-		return 0;
-	xa_for_each(&session->sources, number, source)
-		if (!source->origin.program)
-			return ks_refuse(why, -EINVAL, "a source has no program to run");
-	return 0;
-}
-
 int ks_session_run_program(struct ks_session *session, u32 program, struct netlink_ext_ack *why)
 {
 	struct ks_script *script = ks_session_script(session);

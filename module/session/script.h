@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The commands that load, bind, run and detach a session's script. */
 #ifndef KS_SESSION_SCRIPT_H
 #define KS_SESSION_SCRIPT_H
 
@@ -14,8 +15,6 @@ static inline struct ks_script *ks_session_script(struct ks_session *session)
 /* Takes the next part of an image. */
 int ks_session_load_script(struct ks_session *session, u32 whole_size, const void *part, u32 size,
 			   struct netlink_ext_ack *why);
-/* For the start of any session. */
-int ks_session_begin_script(struct ks_session *session, struct netlink_ext_ack *why);
 
 /* These need the script to be loaded. */
 int ks_session_bind_programs(struct ks_session *session, const struct ksonde_binding *bindings,

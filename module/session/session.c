@@ -7,16 +7,17 @@
 #include <linux/slab.h>
 
 #include "params.h"
-#include "session/script.h"
 #include "source/kprobe/probes.h"
 #include "source/switch.h"
+#include "source/syscall.h"
 #include "source/uprobe/return_sites.h"
 #include "source/uprobe/sites.h"
 
 #define ATTACH_STEP_NS (100 * NSEC_PER_MSEC)
 
 static const struct ks_source_type *const source_types[] = {
-	&ks_perf_type, &ks_count_type, &ks_kprobe_type, &ks_uprobe_type, &ks_off_cpu_type,
+	&ks_perf_type,	 &ks_syscall_type, &ks_count_type,
+	&ks_kprobe_type, &ks_uprobe_type,  &ks_off_cpu_type,
 };
 
 static void free_source(struct ks_source *source)
@@ -132,6 +133,7 @@ static void release(struct kref *references)
 	xa_destroy(&session->sources);
 	ks_switch_counts_destroy(session->context.switch_counts);
 	ks_kernel_probes_destroy(session->context.kernel_probes);
+	ks_syscalls_destroy(session->context.syscalls);
 	ks_user_sites_destroy(session->context.user_sites);
 	ks_return_sites_put(session->context.return_sites);
 	ks_user_calls_destroy(session->context.user_calls);
@@ -251,6 +253,8 @@ static const struct ks_source_type *type_for(enum ksonde_mode mode,
 		return config->kind == KSONDE_SOURCE_PERF ? &ks_count_type : NULL;
 	switch (config->kind) {
 	case KSONDE_SOURCE_PERF:
+		if (ks_is_plain_syscall(config))
+			return &ks_syscall_type;
 		return mode == KSONDE_MODE_CALLS && config->perf_type != PERF_TYPE_TRACEPOINT ?
 			       &ks_count_type :
 			       &ks_perf_type;
@@ -346,6 +350,23 @@ static int attach(struct ks_session *session, u64 until, struct netlink_ext_ack 
 	return error;
 }
 
+static int begin_script(struct ks_session *session, struct netlink_ext_ack *why)
+{
+	struct ks_pipeline *pipeline = &session->pipeline;
+	struct ks_source *source;
+	unsigned long number;
+
+	lockdep_assert_held(&session->lock);
+	if (pipeline->script)
+		ks_script_begin(pipeline->script);
+	if (!pipeline->runs_scripts)
+		return 0;
+	xa_for_each(&session->sources, number, source)
+		if (!source->origin.program)
+			return ks_refuse(why, -EINVAL, "a source has no program to run");
+	return 0;
+}
+
 static int start(struct ks_session *session, struct netlink_ext_ack *why)
 {
 	struct ks_switch_counts *switch_counts = session->context.switch_counts;
@@ -358,7 +379,7 @@ static int start(struct ks_session *session, struct netlink_ext_ack *why)
 				       switch_counts ? ks_switch_counts_count(switch_counts) : 0,
 				       why);
 	error = error ?: attach(session, U64_MAX, why);
-	error = error ?: ks_session_begin_script(session, why);
+	error = error ?: begin_script(session, why);
 	error = error ?:
 			cpuhp_state_add_instance_nocalls(session->host->hotplug_state,
 							 &session->hotplug);

@@ -85,7 +85,7 @@ static inline bool ks_mode_only_counts(enum ksonde_mode mode)
 struct ks_session *ks_session_create(const struct ks_session_host *host, u32 id,
 				     const struct ks_session_config *config,
 				     struct netlink_ext_ack *why);
-/* The part of that which depends on @config. */
+/* Makes the parts of a new session that depend on @config. */
 int ks_session_set_up(struct ks_session *session, const struct ks_session_config *config,
 		      struct netlink_ext_ack *why);
 /* Once, before the last put: stops it and removes its files. Open ones then fail. */
@@ -98,7 +98,7 @@ void ks_session_put(struct ks_session *session);
 bool ks_session_is_callers(const struct ks_session *session);
 int ks_session_add_source(struct ks_session *session, const struct ks_source_config *config,
 			  u32 *number, struct netlink_ext_ack *why);
-/* One step of it. */
+/* Arms sources for a tenth of a second, ahead of the start. @attached counts those done. */
 int ks_session_attach(struct ks_session *session, u32 *attached, struct netlink_ext_ack *why);
 int ks_session_start(struct ks_session *session, struct netlink_ext_ack *why);
 int ks_session_mute(struct ks_session *session, u32 number, struct netlink_ext_ack *why);

@@ -8,6 +8,7 @@
 #include "source/kprobe/probes.h"
 #include "source/offcpu.h"
 #include "source/switch.h"
+#include "source/syscall.h"
 #include "source/uprobe/return_sites.h"
 #include "source/uprobe/sites.h"
 
@@ -128,7 +129,8 @@ static int set_up_events(struct ks_session *session, const struct ks_session_con
 	}
 	context->user_sites = ks_user_sites_create(context);
 	context->kernel_probes = ks_kernel_probes_create(active_returns, context->user_calls);
-	return context->user_sites && context->kernel_probes ? 0 : -ENOMEM;
+	context->syscalls = ks_syscalls_create();
+	return context->user_sites && context->kernel_probes && context->syscalls ? 0 : -ENOMEM;
 }
 
 /* Returns where it starts in each thread's data. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/parking.h"
 
-#include <linux/hash.h>
 #include <linux/random.h>
 #include <trace/events/sched.h>
 
@@ -77,18 +76,6 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	local_irq_restore(flags);
 }
 
-/*
- * A clock that runs only with the target can fall in step with a loop of it, and then samples the
- * same part each time. So each period still has one sample, but the golden ratio moves its place.
- */
-static u64 time_to_next_place(struct ks_parking_cpu *here, u64 period)
-{
-	u64 rest = period - mul_u64_u32_shr(period, here->place, 32);
-
-	here->place += GOLDEN_RATIO_32;
-	return rest + mul_u64_u32_shr(period, here->place, 32);
-}
-
 bool ks_parking_overflowed(struct ks_parking *parking, struct perf_event *event)
 {
 	struct ks_parking_cpu *here = this_cpu_ptr(parking->cpus);
@@ -100,9 +87,6 @@ bool ks_parking_overflowed(struct ks_parking *parking, struct perf_event *event)
 		ks_perf_set_period_length(event, KS_ENDLESS_PERIOD);
 		return false;
 	}
-	if (ks_perf_is_clock(event))
-		ks_perf_set_period_length(event,
-					  time_to_next_place(here, event->attr.sample_period));
 	return true;
 }
 
@@ -120,7 +104,6 @@ static void adopt_here(void *data)
 	bool was_running = ks_perf_pause(event);
 
 	here->period = ks_perf_period_begun(event, ks_perf_period_length(event), adoption->gone);
-	here->place = ~adoption->gone;
 	park(event);
 	WRITE_ONCE(here->in_target, false);
 	WRITE_ONCE(here->event, event);

@@ -17,7 +17,6 @@
 struct ks_parking_cpu {
 	struct perf_event *event;
 	bool in_target;
-	u32 place; /* of a clock's last sample in its period, as a fraction of 2^32 */
 	struct ks_perf_period period; /* the target's, while it is parked */
 };
 
@@ -40,7 +39,7 @@ void ks_parking_stop(struct ks_parking *parking);
 void ks_parking_forget(struct ks_parking *parking, unsigned int cpu);
 void ks_parking_adopt(struct ks_parking *parking, unsigned int cpu);
 
-/* In an overflow handler: whether the period that has ended was the target's. Sets the next. */
+/* In an overflow handler: whether the period that has ended was the target's. */
 bool ks_parking_overflowed(struct ks_parking *parking, struct perf_event *event);
 
 #endif

@@ -1,8 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Samples a perf counter: a PMU event, a clock, a software event or a tracepoint. */
+#include <linux/random.h>
+
+#include "source/jitter.h"
 #include "source/parking.h"
 #include "source/stagger.h"
 #include "stack/lbr.h"
+
+struct perf_cpu {
+	u64 throttled;
+	struct ks_jitter jitter;
+};
 
 struct perf_source {
 	struct ks_source source;
@@ -12,7 +20,8 @@ struct perf_source {
 	bool is_parked;
 	struct ks_parking parking;
 	struct ks_stagger stagger;
-	u64 __percpu *throttled;
+	bool is_jittered;
+	struct perf_cpu __percpu *cpus;
 };
 
 static struct perf_source *perf_of(struct ks_source *source)
@@ -36,6 +45,14 @@ static const struct ks_origin *origin_of(const struct perf_source *perf,
 	return &perf->in_guest;
 }
 
+static void vary_period(struct ks_jitter *jitter, struct perf_event *event)
+{
+	if (ks_perf_is_clock(event))
+		ks_jitter_clock(jitter, event);
+	else if (event->attr.freq && !ks_perf_is_kernels_own(event))
+		ks_jitter_frequency(jitter, event);
+}
+
 /* @event may be an inherited copy of ours. */
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
@@ -45,7 +62,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	struct ks_hit hit = { regs, data->period, data };
 
 	if (unlikely(ks_perf_throttled(event)))
-		this_cpu_inc(*perf->throttled);
+		this_cpu_inc(perf->cpus->throttled);
 	if (perf->is_parked && !ks_parking_overflowed(&perf->parking, event))
 		return;
 	/* When the kernel adjusts a period it may cut it short, and still report all of it. */
@@ -56,7 +73,11 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			ks_stagger_note_period(&perf->stagger, event);
 	} else if (event->attr.type == PERF_TYPE_TRACEPOINT) {
 		hit.weight = 1;
+		hit.record = data->raw ? data->raw->frag.data : NULL;
+		hit.record_size = data->raw ? data->raw->frag.size : 0;
 	}
+	if (perf->is_jittered)
+		vary_period(this_cpu_ptr(&perf->cpus->jitter), event);
 	if (likely(origin))
 		ks_event(origin, &hit);
 }
@@ -106,7 +127,7 @@ static void release(struct ks_source *source)
 {
 	ks_parking_release(&perf_of(source)->parking);
 	ks_counter_release(&perf_of(source)->counter);
-	free_percpu(perf_of(source)->throttled);
+	free_percpu(perf_of(source)->cpus);
 }
 
 static int prepare_with_lbr(struct ks_counter *counter, const struct ks_source_config *config,
@@ -132,6 +153,7 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 	struct perf_source *perf = perf_of(source);
 	struct ks_counter *counter = &perf->counter;
 	bool has_lbr = source->context->pipeline->unwind == KSONDE_UNWIND_LBR;
+	unsigned int cpu;
 	int error;
 
 	counter->handler = on_overflow;
@@ -150,12 +172,18 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 		counter->attr.sample_period = config->frequency ?: config->period;
 		counter->per_task = counter->target->by_task && has_lbr;
 		perf->is_parked = counter->target->by_task && !has_lbr;
+		/* A script's interval is a clock on one CPU, and has to keep time. */
+		perf->is_jittered =
+			!counter->per_task &&
+			!(source->context->pipeline->runs_scripts && config->cpus.count == 1);
 	}
 	source->origin.site = KS_SITE_COUNTER;
 	source->origin.only_in_target = counter->per_task;
-	perf->throttled = alloc_percpu(u64);
-	if (!perf->throttled)
+	perf->cpus = alloc_percpu(struct perf_cpu);
+	if (!perf->cpus)
 		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(perf->cpus, cpu)->jitter.place = get_random_u32();
 	if (has_lbr)
 		return prepare_with_lbr(counter, config, why);
 	error = ks_counter_prepare(counter, config, why);
@@ -213,7 +241,7 @@ static void status(struct ks_source *source, struct ksonde_source_status *status
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		status->throttled += READ_ONCE(*per_cpu_ptr(perf_of(source)->throttled, cpu));
+		status->throttled += READ_ONCE(per_cpu_ptr(perf_of(source)->cpus, cpu)->throttled);
 }
 
 const struct ks_source_type ks_perf_type = {

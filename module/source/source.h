@@ -33,6 +33,7 @@ struct ks_source_context {
 	struct ks_switch_counts
 		*switch_counts; /* NULL unless counts are taken at context switches */
 	struct ks_kernel_probes *kernel_probes; /* NULL when counting */
+	struct ks_syscalls *syscalls; /* NULL when counting */
 	struct ks_user_sites *user_sites; /* NULL when counting */
 	struct ks_user_calls *user_calls; /* these two are NULL without room for uretprobes */
 	struct ks_return_sites *return_sites;

@@ -65,7 +65,8 @@ static int on_move(struct kprobe *probe, struct pt_regs *regs)
 	u64 pages = regs_get_kernel_argument(regs, 3) - vma->vm_pgoff;
 	struct ks_space *space;
 
-	if (!(vma->vm_flags & VM_EXEC))
+	/* A scan cannot add the space meanwhile, as it needs mmap_lock. */
+	if (!(vma->vm_flags & VM_EXEC) || !ks_space_find(spaces, vma->vm_mm))
 		return 0;
 	spin_lock(&spaces->lock);
 	space = ks_space_find(spaces, vma->vm_mm);
@@ -98,9 +99,16 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	rcu_read_unlock();
 }
 
+/* A scan cannot add the space meanwhile, as the address space has no users left. */
 static void on_exit(void *data, struct mm_struct *mm)
 {
-	ks_spaces_forget(data, mm);
+	bool is_followed;
+
+	rcu_read_lock();
+	is_followed = ks_space_find(data, mm);
+	rcu_read_unlock();
+	if (is_followed)
+		ks_spaces_forget(data, mm);
 }
 
 static void on_cgroup_attach(void *data, struct cgroup *to, const char *path,

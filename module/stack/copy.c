@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stack/copy.h"
 
+#include <ksonde/sample.h>
 #include <linux/mm.h>
 
 #include "compat/arch.h"
@@ -29,11 +30,12 @@ static void undo_uretprobes(struct ksonde_copy *copy, u64 trampoline, u64 sp)
 static u32 fill(const struct ks_tail *tail, void *to, u32 room)
 {
 	const struct ks_stack_copy *source = container_of(tail, struct ks_stack_copy, tail);
-	struct ksonde_copy *copy = to;
+	struct ksonde_sample_part *part = to;
+	struct ksonde_copy *copy = (void *)(part + 1);
 	unsigned long at = source->start, end, size;
 	unsigned int number;
 
-	if (room <= sizeof(*copy))
+	if (room <= KSONDE_SAMPLE_PART_SIZE(*copy))
 		return 0;
 	for (number = 0; number < ARRAY_SIZE(copy->registers); number++)
 		copy->registers[number] =
@@ -47,7 +49,7 @@ static u32 fill(const struct ks_tail *tail, void *to, u32 room)
 	 * By page, since a frame's pages exist only once they are touched. A hole reads as
 	 * all ones, which is no address, where zero would pass for the end of the stack.
 	 */
-	for (end = at + room - sizeof(*copy); at < end; at += size) {
+	for (end = at + room - KSONDE_SAMPLE_PART_SIZE(*copy); at < end; at += size) {
 		u8 *bytes = copy->bytes + (at - copy->start);
 
 		size = min(end - at, PAGE_SIZE - offset_in_page(at));
@@ -58,7 +60,9 @@ static u32 fill(const struct ks_tail *tail, void *to, u32 room)
 	}
 	if (source->trampoline)
 		undo_uretprobes(copy, source->trampoline, user_stack_pointer(source->regs));
-	return sizeof(*copy) + copy->size;
+	*part = (struct ksonde_sample_part){ KSONDE_SAMPLE_PART_SIZE(*copy) + copy->size,
+					     KSONDE_SAMPLE_PART_COPY };
+	return part->size;
 }
 
 void ks_stack_copy_prepare(struct ks_stack_copy *copy, struct ks_spaces *spaces,
@@ -79,8 +83,7 @@ void ks_stack_copy_prepare(struct ks_stack_copy *copy, struct ks_spaces *spaces,
 	if (copy->start >= TASK_SIZE_MAX - size)
 		size = 0;
 	copy->tail = (struct ks_tail){
-		.most = sizeof(struct ksonde_copy) + round_down(size, 8),
-		.flag = KSONDE_SAMPLE_COPY,
+		.most = KSONDE_SAMPLE_PART_SIZE(struct ksonde_copy) + round_down(size, 8),
 		.fill = fill,
 	};
 }

@@ -3,7 +3,7 @@
 #ifndef KS_STACK_KERNEL_H
 #define KS_STACK_KERNEL_H
 
-#include <ksonde/records.h>
+#include <ksonde/sample.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 
@@ -28,11 +28,15 @@ struct ks_kernel_stack {
 /* The host's frames would show only how KVM passes an interrupt on. */
 static inline struct ks_kernel_stack ks_guest_stack(u64 *frames)
 {
-	*frames = KSONDE_FRAME_GUEST;
+	*frames = ksonde_frame_of_kind(KSONDE_FRAME_GUEST);
 	return (struct ks_kernel_stack){ .count = 1, .end = KSONDE_END_COMPLETE };
 }
 
-/* From any context. @function is the probed one, and becomes the first frame. */
+/* Around the life of the module. */
+int ks_kernel_stacks_init(void);
+void ks_kernel_stacks_exit(void);
+
+/* From any context, with preemption off. @function is the probed one, and becomes the first frame. */
 struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,
 				       unsigned long function, u64 *frames, u32 most);
 /* Of a task that is switched out, with preemption off. If it runs meanwhile, the stack is bad. */

@@ -11,6 +11,15 @@
 #include "compat/frame_arm64.h"
 #include "stack/kernel.h"
 
+int ks_kernel_stacks_init(void)
+{
+	return 0;
+}
+
+void ks_kernel_stacks_exit(void)
+{
+}
+
 /* Kernel addresses have all their upper bits set, where a signature would be. */
 static unsigned long without_signature(unsigned long address)
 {

@@ -3,7 +3,7 @@
 #ifndef KS_STACK_LBR_H
 #define KS_STACK_LBR_H
 
-#include <ksonde/records.h>
+#include <ksonde/sample.h>
 #include <linux/perf_event.h>
 
 /* The kernel fills in no privilege level for a counter of its own, and refuses any other bit. */
@@ -19,7 +19,7 @@ static inline void ks_lbr_request(struct perf_event_attr *attr)
 
 /*
  * In an overflow handler, since the PMU's buffer is the CPU's. Puts the calls after the one user
- * frame of @sample, which is whole otherwise, up to @most frames in all, and appends the ring.
+ * frame of @sample, which is whole otherwise, up to @most frames in all, and appends its part.
  */
 static inline void ks_lbr_add(struct ksonde_sample *sample, const struct perf_sample_data *data,
 			      u32 most)
@@ -39,11 +39,10 @@ static inline void ks_lbr_add(struct ksonde_sample *sample, const struct perf_sa
 	memmove(calls + count, calls, parts_size);
 	for (i = 0; i < count; i++)
 		calls[i] = branches->entries[i].from;
-	lbr = (void *)(calls + count) + parts_size;
-	*lbr = (struct ksonde_lbr){ .top = min_t(u64, branches->hw_idx, KSONDE_NO_LBR_TOP) };
 	sample->user_frames += count;
-	sample->header.flags |= KSONDE_SAMPLE_LBR;
-	sample->header.size = (void *)(lbr + 1) - (void *)sample;
+	sample->header.size += count * sizeof(*calls);
+	lbr = ksonde_add_part(sample, KSONDE_SAMPLE_PART_LBR, sizeof(*lbr));
+	*lbr = (struct ksonde_lbr){ .top = min_t(u64, branches->hw_idx, KSONDE_NO_LBR_TOP) };
 }
 
 #endif

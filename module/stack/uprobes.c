@@ -81,6 +81,21 @@ bool ks_uprobe_rewind_slowly(struct ks_spaces *spaces)
 	regs->ip--;
 	return true;
 }
+
+/*
+ * The system call of the trampoline takes the three registers that it pushed off the stack, and
+ * sets the real return address. It puts them back before it restores the instruction pointer.
+ */
+bool ks_uretprobe_is_half_undone_slowly(const struct ks_mappings *mappings,
+					const struct pt_regs *regs)
+{
+	const struct ks_range *range = ks_mappings_find(mappings, regs->ip);
+	unsigned long pushed[3];
+
+	return range && range->file->id != KSONDE_FILE_UPROBES &&
+	       !copy_from_user_nofault(pushed, (const void __user *)regs->sp, sizeof(pushed)) &&
+	       pushed[0] == regs->r11 && pushed[1] == regs->cx && pushed[2] == regs->ax;
+}
 #endif
 
 u64 ks_uretprobe_trampoline(struct ks_spaces *spaces)

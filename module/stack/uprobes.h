@@ -38,6 +38,21 @@ static __always_inline void ks_uprobe_restore(void)
 	instruction_pointer_set(regs, instruction_pointer(regs) + 1);
 }
 
+bool ks_uretprobe_is_half_undone_slowly(const struct ks_mappings *mappings,
+					const struct pt_regs *regs);
+
+/* Whether an interrupt has found the caller's instruction pointer with a trampoline's stack pointer. */
+static __always_inline bool ks_uretprobe_is_half_undone(const struct ks_mappings *mappings,
+							const struct pt_regs *regs)
+{
+#if defined(CONFIG_X86_64) && defined(CONFIG_UPROBES)
+	return unlikely(current->utask) && !in_task() &&
+	       ks_uretprobe_is_half_undone_slowly(mappings, regs);
+#else
+	return false;
+#endif
+}
+
 /* The start of the uprobes' page, which stands in for replaced addresses. 0 if the task has met no uprobe. */
 u64 ks_uretprobe_trampoline(struct ks_spaces *spaces);
 

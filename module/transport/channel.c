@@ -272,7 +272,6 @@ static __always_inline bool append(struct ks_channel *channel, struct cpu_buffer
 	own->cursor += size;
 	if (unlikely(tail)) {
 		size = tail->fill(tail, own->cursor, min(tail->most, room_in(own)));
-		written->flags |= size ? tail->flag : 0;
 		written->size += size;
 		own->cursor += size;
 	}

@@ -24,7 +24,6 @@ struct ks_channel_config {
 /* An optional end of a record, too large for scratch: it is written in place, if there is room. */
 struct ks_tail {
 	u32 most;
-	u16 flag; /* set in the record that gets it */
 	/* Returns the bytes written, a multiple of 8. Interrupts are off. */
 	u32 (*fill)(const struct ks_tail *tail, void *to, u32 room);
 };

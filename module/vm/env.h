@@ -7,7 +7,7 @@
  * ks_env_record()		a tracepoint's record and its size, which may be 0
  * ks_env_read()		false if any of those bytes would fault
  * ks_env_readable()		how many bytes from an address share its fate, up to a page
- * ks_env_walk()		fills in the frames of a zeroed sample, and what they need
+ * ks_env_walk()		fills in a zeroed sample's frames, and its size only if it adds a part
  * ks_env_write()		sends a record to the tool, or counts its loss
  * ks_env_wants_recycling()	has ks_vm_recycle() called soon
  * ks_env_exit()

@@ -11,7 +11,7 @@ static void append_sample(struct ks_rows *rows, const struct ks_stack *stack, u3
 {
 	struct ksonde_sample *sample = (struct ksonde_sample *)(rows->words + rows->count);
 	const struct ks_stack_kind *kind = &stack->kind;
-	u16 frames = kind->words - ks_words_after_frames(kind->flags);
+	u16 frames = kind->words - kind->part_words;
 
 	*sample = (struct ksonde_sample){
 		.header = { sample_size(kind->words), KSONDE_RECORD_SAMPLE, kind->flags },

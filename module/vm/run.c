@@ -171,8 +171,10 @@ static noinline int take_stack(struct ks_vm_run *run, const struct ksonde_instru
 				       sample->header.flags };
 	if (unlikely(kind.words > KS_USUAL_FRAMES) && !at->imm)
 		run->steps_left -= (s64)KS_STEPS_PER_FRAME * (kind.words - KS_USUAL_FRAMES);
-	if (unlikely(kind.flags) && kind.words)
-		kind.words += ks_words_after_frames(kind.flags);
+	if (unlikely(sample->header.size) && kind.words) {
+		kind.part_words = (sample->header.size - ksonde_frames_end(sample)) / sizeof(u64);
+		kind.words += kind.part_words;
+	}
 	A = 0;
 	if (!kind.words)
 		return KS_NO_FAULT;

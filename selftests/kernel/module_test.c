@@ -102,7 +102,11 @@ TEST(a_full_buffer_takes_samples_again_once_it_is_read)
 
 static void note_return(const struct ksonde_sample *sample, int cpu, void *context)
 {
-	memcpy(context, sample->frames + sample->kernel_frames, sizeof(struct ksonde_return));
+	const struct ksonde_sample_part *part =
+		(const void *)(sample->frames + sample->kernel_frames);
+
+	if (part->type == KSONDE_SAMPLE_PART_RETURN)
+		memcpy(context, part + 1, sizeof(struct ksonde_return));
 }
 
 TEST(a_return_probe_gives_duration_and_value)

@@ -4,10 +4,19 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 
+#ifndef PREY_FRAME_WORDS
+#define PREY_FRAME_WORDS 2
+#endif
+
 static struct task_struct *thread;
 
 static noinline void prey_naps(void)
 {
+	u64 decoys[PREY_FRAME_WORDS];
+
+	/* A walk by the rule for a smaller frame finds a likely return address. */
+	memset64(decoys, _RET_IP_, ARRAY_SIZE(decoys));
+	barrier_data(decoys);
 	msleep(20);
 	/* Not a tail call, so that its frame is on the stack. */
 	barrier();

@@ -78,15 +78,14 @@ static const struct captured_sample *last(const struct resolving *it)
 static const char *in_kernel(struct resolving *it, uint64_t leaf, uint64_t second, uint64_t link)
 {
 	const struct ksonde_sample head = {
-		.header.flags = link ? KSONDE_SAMPLE_LINK : 0,
 		.space = 1,
 		.generation = 2,
 		.kernel_frames = 2,
 		.user_frames = 1,
 	};
 
-	feed_sample(it->resolver, &head, (uint64_t[]){ leaf, second, 0x10001 }, &link,
-		    link ? sizeof(link) : 0);
+	feed_sample(it->resolver, &head, (uint64_t[]){ leaf, second, 0x10001 },
+		    KSONDE_SAMPLE_PART_LINK, &link, link ? sizeof(link) : 0);
 	return resolving_last(it);
 }
 
@@ -125,12 +124,12 @@ TEST_F(samples, a_thread_is_given_again_only_when_it_is_renamed)
 {
 	struct ksonde_sample head = { .pid = 7, .tid = 8, .comm = "old\0junk" };
 
-	feed_sample(self->it.resolver, &head, NULL, NULL, 0);
+	feed_sample(self->it.resolver, &head, NULL, 0, NULL, 0);
 	memcpy(head.comm, "old\0more", 8);
-	feed_sample(self->it.resolver, &head, NULL, NULL, 0);
+	feed_sample(self->it.resolver, &head, NULL, 0, NULL, 0);
 	EXPECT_EQ(1, self->it.out.threads.count);
 	memcpy(head.comm, "sixteen bytes...", 16);
-	feed_sample(self->it.resolver, &head, NULL, NULL, 0);
+	feed_sample(self->it.resolver, &head, NULL, 0, NULL, 0);
 	EXPECT_STREQ("sixteen bytes...", last(&self->it)->thread.comm);
 	EXPECT_EQ(7, last(&self->it)->thread.pid);
 	EXPECT_EQ(8, last(&self->it)->thread.tid);
@@ -141,14 +140,14 @@ TEST_F(samples, a_return_keeps_its_event_weight_duration_and_value)
 {
 	const struct ksonde_return returned = { .duration = 500, .value = 42 };
 	const struct ksonde_sample head = {
-		.header.flags = KSONDE_SAMPLE_RETURN,
 		.time = 99,
 		.weight = 3,
 		.source = 2,
 	};
 	struct sink_sample given;
 
-	feed_sample(self->it.resolver, &head, NULL, &returned, sizeof(returned));
+	feed_sample(self->it.resolver, &head, NULL, KSONDE_SAMPLE_PART_RETURN, &returned,
+		    sizeof(returned));
 	given = last(&self->it)->given;
 	EXPECT_EQ(1, given.event);
 	EXPECT_EQ(99, given.time);
@@ -185,12 +184,46 @@ TEST_F(samples, shared_memory_that_is_not_elf_is_named_from_the_jit_map)
 }
 
 /* The module got @frames far. The copy is a chain of frame pointers through file "a". */
+TEST_F(samples, an_unknown_part_is_skipped_and_a_broken_one_is_refused)
+{
+	static const struct ksonde_sample_part broken[] = {
+		{ 0, 99 },
+		{ 12, 99 },
+		{ 48, 99 },
+		{ 16, KSONDE_SAMPLE_PART_RETURN },
+		{ 40, KSONDE_SAMPLE_PART_COPY },
+	};
+	struct {
+		struct ksonde_sample sample;
+		struct ksonde_sample_part first;
+		struct ksonde_sample_part second;
+		struct ksonde_return returned;
+	} record = {
+		.sample.header = { sizeof(record), KSONDE_RECORD_SAMPLE },
+		.first = { sizeof(record.first), 99 },
+		.second = { sizeof(record.second) + sizeof(record.returned),
+			    KSONDE_SAMPLE_PART_RETURN },
+		.returned.value = 42,
+	};
+
+	ASSERT_EQ(NULL, resolver_add_samples(self->it.resolver, 0, &record, sizeof(record)));
+	EXPECT_EQ(42, last(&self->it)->given.value);
+	for (size_t i = 0; i < ARRAY_SIZE(broken); i++) {
+		struct error *error;
+
+		record.first = broken[i];
+		error = resolver_add_samples(self->it.resolver, 0, &record, sizeof(record));
+		ASSERT_NE(NULL, error) TH_LOG("part %zu", i);
+		EXPECT_EQ(EBADMSG, error->code);
+		error_free(error);
+	}
+}
+
 static void add_copied(struct resolving *it, const uint64_t *frames, size_t count)
 {
 	const uint64_t start = 0x7f000;
 	const uint64_t stack[] = { start + 16, 0x10201, start + 32, 0x10301 };
 	const struct ksonde_sample head = {
-		.header.flags = KSONDE_SAMPLE_COPY,
 		.space = 1,
 		.generation = 2,
 		.kernel_frames = 1,
@@ -205,7 +238,8 @@ static void add_copied(struct resolving *it, const uint64_t *frames, size_t coun
 	copy->start = start;
 	copy->size = sizeof(stack);
 	memcpy(copy->bytes, stack, sizeof(stack));
-	feed_sample(it->resolver, &head, frames, copy, sizeof(*copy) + sizeof(stack));
+	feed_sample(it->resolver, &head, frames, KSONDE_SAMPLE_PART_COPY, copy,
+		    sizeof(*copy) + sizeof(stack));
 }
 
 TEST_F(samples, a_copied_stack_is_walked_and_does_not_count_as_walked_in_the_kernel)
@@ -232,7 +266,6 @@ TEST_F(samples, a_copy_that_runs_out_keeps_the_reason_it_was_taken)
 	static const uint8_t reasons[] = { KSONDE_END_COPY, KSONDE_END_RARE_RULE,
 					   KSONDE_END_TABLE_LATE };
 	struct ksonde_sample head = {
-		.header.flags = KSONDE_SAMPLE_COPY,
 		.space = 1,
 		.generation = 2,
 	};
@@ -244,7 +277,8 @@ TEST_F(samples, a_copy_that_runs_out_keeps_the_reason_it_was_taken)
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
 		head.user_end = reasons[i];
-		feed_sample(self->it.resolver, &head, NULL, &empty, sizeof(empty));
+		feed_sample(self->it.resolver, &head, NULL, KSONDE_SAMPLE_PART_COPY, &empty,
+			    sizeof(empty));
 		EXPECT_STREQ("write_text", resolving_last(&self->it));
 		EXPECT_EQ(reasons[i], last(&self->it)->given.user_end);
 	}
@@ -316,7 +350,6 @@ TEST_F(samples, damaged_records_are_refused_and_unknown_ones_skipped)
 		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE }, .source = 3 },
 		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE },
 		  .user_end = KSONDE_END_COUNT },
-		{ .header = { sizeof(*damaged), KSONDE_RECORD_SAMPLE, KSONDE_SAMPLE_COPY } },
 	};
 	const struct ksonde_end_record cut = { .header = { sizeof(cut), KSONDE_RECORD_MAPPING } };
 	const struct ksonde_end_record unknown = { .header = { sizeof(unknown), 999 } };

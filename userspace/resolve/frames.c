@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "resolve/frames.h"
 
+#include <ksonde/sample.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -128,7 +129,7 @@ static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t
 {
 	struct kernel_symbol symbol = { .start = address, .name = "", .module = "" }, found;
 
-	if (address == KSONDE_FRAME_GUEST)
+	if (ksonde_kind_of_frame(address) == KSONDE_FRAME_GUEST)
 		symbol = (struct kernel_symbol){ address, "[guest]", "guest" };
 	else if (frames->imported_kernel ||
 		 (frames->kernel && !hidden && !kernel_symbols_is_core(frames->kernel, address)))
@@ -141,7 +142,7 @@ static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t
 
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone)
 {
-	bool hidden = address != KSONDE_FRAME_GUEST && frames->kernel &&
+	bool hidden = ksonde_kind_of_frame(address) != KSONDE_FRAME_GUEST && frames->kernel &&
 		      kernel_symbols_hidden(frames->kernel);
 
 	/* What kptr_restrict hides must not leak through a recording. */

@@ -2,6 +2,7 @@
 #include "resolve/resolver.h"
 
 #include <errno.h>
+#include <ksonde/sample.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -14,9 +15,6 @@
 
 /* With the deepest stack on top, the nodes still fit 4 MB, and the frames 6 MB. */
 #define WINDOW_SIZE 250000
-#define SAMPLE_PARTS                                                                           \
-	(KSONDE_SAMPLE_RETURN | KSONDE_SAMPLE_LINK | KSONDE_SAMPLE_WAIT | KSONDE_SAMPLE_COPY | \
-	 KSONDE_SAMPLE_INTERRUPT | KSONDE_SAMPLE_LBR)
 
 _Static_assert(LARGEST_WINDOW + 4 * KSONDE_MAX_FRAMES + 4 < 1 << NODE_BITS, "numbers fit a node");
 
@@ -339,32 +337,50 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 	return true;
 }
 
-static size_t frames_end(const struct ksonde_sample *sample)
+static void take_part(enum ksonde_sample_part_type type, struct cursor *contents,
+		      struct sample_parts *parts)
 {
-	return sizeof(*sample) +
-	       ((size_t)sample->kernel_frames + sample->user_frames) * sizeof(*sample->frames);
+	switch (type) {
+	case KSONDE_SAMPLE_PART_RETURN:
+		parts->returned = cursor_bytes(contents, sizeof(*parts->returned));
+		break;
+	case KSONDE_SAMPLE_PART_LINK:
+		parts->link = cursor_bytes(contents, sizeof(*parts->link));
+		break;
+	case KSONDE_SAMPLE_PART_WAIT:
+		parts->wait = cursor_bytes(contents, sizeof(*parts->wait));
+		break;
+	case KSONDE_SAMPLE_PART_LBR:
+		parts->lbr = cursor_bytes(contents, sizeof(*parts->lbr));
+		break;
+	case KSONDE_SAMPLE_PART_COPY:
+		parts->copy = cursor_bytes(contents, sizeof(*parts->copy));
+		cursor_bytes(contents, parts->copy ? parts->copy->size : 0);
+		break;
+	default:
+		break;
+	}
 }
 
 static bool find_parts(const struct ksonde_sample *sample, struct sample_parts *parts)
 {
-	struct cursor cursor = cursor_over(sample, sample->header.size);
+	struct cursor rest = cursor_over(sample, sample->header.size);
 
-	cursor_bytes(&cursor, frames_end(sample));
-	if (sample->header.flags & KSONDE_SAMPLE_RETURN)
-		parts->returned = cursor_bytes(&cursor, sizeof(*parts->returned));
-	if (sample->header.flags & KSONDE_SAMPLE_LINK)
-		parts->link = cursor_bytes(&cursor, sizeof(*parts->link));
-	if (sample->header.flags & KSONDE_SAMPLE_WAIT)
-		parts->wait = cursor_bytes(&cursor, sizeof(*parts->wait));
-	if (sample->header.flags & KSONDE_SAMPLE_LBR)
-		parts->lbr = cursor_bytes(&cursor, sizeof(*parts->lbr));
-	if (sample->header.flags & KSONDE_SAMPLE_COPY)
-		parts->copy = cursor_bytes(&cursor, sizeof(*parts->copy));
-	if (parts->copy)
-		cursor_bytes(&cursor, parts->copy->size);
+	cursor_bytes(&rest, ksonde_frames_end(sample));
+	while (cursor_left(&rest)) {
+		const struct ksonde_sample_part *part = cursor_bytes(&rest, sizeof(*part));
+		struct cursor contents;
+
+		if (!part || part->size % 8)
+			return false;
+		contents = cursor_part(&rest, (uint64_t)part->size - sizeof(*part));
+		take_part(part->type, &contents, parts);
+		if (rest.overrun || contents.overrun)
+			return false;
+	}
 	parts->in_interrupt = sample->header.flags & KSONDE_SAMPLE_INTERRUPT;
 	parts->may_reach_root = parts->lbr && sample->user_frames;
-	return !cursor.overrun;
+	return true;
 }
 
 static void make_wait(struct resolver *resolver, uint32_t cpu, const struct ksonde_sample *sample)
@@ -393,7 +409,7 @@ static bool resolve_with_parts(struct resolver *resolver, uint32_t cpu,
 static bool is_whole_sample(const struct ksonde_sample *sample)
 {
 	return sample->header.size >= sizeof(*sample) &&
-	       sample->header.size >= frames_end(sample) &&
+	       sample->header.size >= ksonde_frames_end(sample) &&
 	       sample->kernel_frames <= KSONDE_MAX_FRAMES &&
 	       sample->user_frames <= KSONDE_MAX_FRAMES && sample->user_end < KSONDE_END_COUNT;
 }
@@ -415,7 +431,8 @@ struct error *resolver_add_samples(struct resolver *resolver, uint32_t cpu, cons
 			continue;
 		if (!is_whole_sample(sample) || sample->source >= resolver->sources)
 			return damaged("a sample");
-		if (record->flags & SAMPLE_PARTS) {
+		if (record->size != ksonde_frames_end(sample) ||
+		    record->flags & KSONDE_SAMPLE_INTERRUPT) {
 			if (!resolve_with_parts(resolver, cpu, sample))
 				return damaged("a sample");
 		} else if (!emit(resolver, cpu, sample, (struct sample_parts){})) {

@@ -68,8 +68,8 @@ enum ksonde_stack_end {
 	KSONDE_END_LBR, /* the LBR had no older call */
 	/* Only the tool gives the next three. */
 	KSONDE_END_CHAIN, /* a chain of frame pointers from perf.data ended */
-	KSONDE_END_NO_OVERLAP, /* as RING, and no earlier stack could be joined */
-	KSONDE_END_AMBIGUOUS, /* as RING, and several could */
+	KSONDE_END_NO_OVERLAP, /* as LBR, and no earlier stack could be joined */
+	KSONDE_END_AMBIGUOUS, /* as LBR, and several could */
 	KSONDE_END_STACK_SWITCH, /* the caller is on another stack, and no rule leads there */
 	KSONDE_END_ZERO_RETURN, /* a return address of 0, in code that is not known as a root */
 	KSONDE_END_ENTRY_CODE, /* an NMI came before the kernel had saved the user's registers */
@@ -77,24 +77,28 @@ enum ksonde_stack_end {
 	KSONDE_END_COUNT
 };
 
-/* Flags of a sample. The optional parts follow the frames, in this order. */
-#define KSONDE_SAMPLE_RETURN (1 << 0) /* has a struct ksonde_return */
-#define KSONDE_SAMPLE_LINK (1 << 1) /* has a struct ksonde_link */
-#define KSONDE_SAMPLE_WAIT (1 << 4) /* has a struct ksonde_wait */
-#define KSONDE_SAMPLE_LBR (1 << 6) /* has a struct ksonde_lbr */
-#define KSONDE_SAMPLE_COPY (1 << 2) /* has a struct ksonde_copy */
-#define KSONDE_SAMPLE_GUESSED (1 << 3) /* a user frame was found by frame pointer */
+/* Flags of a sample. */
+#define KSONDE_SAMPLE_GUESSED (1 << 0) /* a user frame was found by frame pointer */
 /*
  * A probe or tracepoint was hit in an interrupt or softirq. The thread is only the one that
  * was interrupted: there is no user stack, and the outer kernel frames may be its.
  */
-#define KSONDE_SAMPLE_INTERRUPT (1 << 5)
-
-/* The only kernel frame of a sample that was taken while a KVM guest ran. */
-#define KSONDE_FRAME_GUEST 1
+#define KSONDE_SAMPLE_INTERRUPT (1 << 1)
 
 /*
- * Each frame is an address inside the instruction that it is executing: the
+ * A frame whose top byte is 0 or 0xff is an address in machine code. Any other top byte is the
+ * frame's kind, which says what the rest means. Recordings store these numbers.
+ */
+enum ksonde_frame_kind {
+	KSONDE_FRAME_NATIVE,
+	KSONDE_FRAME_GUEST, /* a KVM guest ran; it is the only kernel frame, and the rest is 0 */
+	KSONDE_FRAME_KINDS
+};
+
+#define KSONDE_FRAME_KIND_SHIFT 56
+
+/*
+ * A native frame is an address inside the instruction that it is executing: the
  * interrupted one, or the call, as the return address less one. It is looked up
  * as it stands. Kernel frames come first, and each stack starts at its leaf.
  */
@@ -120,6 +124,25 @@ struct ksonde_sample {
 	__u8 kernel_end;
 	__u8 user_end;
 	__u64 frames[];
+};
+
+enum ksonde_sample_part_type {
+	KSONDE_SAMPLE_PART_RETURN = 1, /* struct ksonde_return */
+	KSONDE_SAMPLE_PART_LINK, /* struct ksonde_link */
+	KSONDE_SAMPLE_PART_WAIT, /* struct ksonde_wait */
+	KSONDE_SAMPLE_PART_LBR, /* struct ksonde_lbr */
+	KSONDE_SAMPLE_PART_COPY, /* struct ksonde_copy */
+	KSONDE_SAMPLE_PART_TYPES
+};
+
+/*
+ * Parts fill a sample from its frames to its end, in any order. Each starts with this, and is a
+ * multiple of 8 bytes. Skip those of unknown type, and bytes past the struct that you know.
+ */
+struct ksonde_sample_part {
+	__u32 size; /* with this header */
+	__u16 type;
+	__u16 reserved;
 };
 
 /*
@@ -174,7 +197,7 @@ struct ksonde_link {
 
 /* The user frames are the interrupted address and then the calls in the LBR. */
 struct ksonde_lbr {
-	__u32 epoch; /* a thread's rings are related only while this stays the same */
+	__u32 epoch; /* a thread's LBRs are related only while this stays the same */
 	__u8 size; /* its slots; 0 if not known */
 	__u8 top; /* the slot of the newest call; CPUs that do not tell give 0, or NO_LBR_TOP */
 	__u16 reserved;
@@ -268,6 +291,7 @@ struct ksonde_module_record {
 
 _Static_assert(sizeof(struct ksonde_block) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_sample) == 80, "fixed layout");
+_Static_assert(sizeof(struct ksonde_sample_part) == 8, "fixed layout");
 _Static_assert(sizeof(struct ksonde_return) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_wait) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_lbr) == 8, "fixed layout");

@@ -28,13 +28,15 @@ static bool link_is_a_frame(struct ks_listing *listing, const u64 *frames, u32 c
 
 u32 ks_listing_frames(struct ks_listing *listing, const struct ks_stack *stack)
 {
-	u32 count = stack->kind.words - ks_words_after_frames(stack->kind.flags);
+	u32 count = stack->kind.words - stack->kind.part_words;
+	const struct ksonde_sample_part *part = (const void *)(stack->frames + count);
+	enum ksonde_sample_part_type type = stack->kind.part_words ? part->type : 0;
 	u64 *to = listing->frames, last = stack->frames[stack->kind.words - 1];
 
-	if (stack->kind.flags & KSONDE_SAMPLE_RETURN)
+	if (type == KSONDE_SAMPLE_PART_RETURN)
 		*to++ = last;
 	*to++ = stack->frames[0];
-	if (stack->kind.flags & KSONDE_SAMPLE_LINK &&
+	if (type == KSONDE_SAMPLE_PART_LINK &&
 	    link_is_a_frame(listing, stack->frames, count, last)) {
 		*to++ = last;
 		count -= stack->kind.end == KSONDE_END_DEPTH && count > 1;

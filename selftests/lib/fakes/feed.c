@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lib/fakes/feed.h"
 
+#include <ksonde/sample.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,17 +64,19 @@ void feed_module(struct resolver *resolver)
 }
 
 void feed_sample(struct resolver *resolver, const struct ksonde_sample *head,
-		 const uint64_t *frames, const void *parts, size_t size)
+		 const uint64_t *frames, enum ksonde_sample_part_type type, const void *part,
+		 size_t size)
 {
-	size_t frames_size = (head->kernel_frames + head->user_frames) * sizeof(*frames);
-	AUTO_FREE struct ksonde_sample *sample = xmalloc(sizeof(*head) + frames_size + size);
+	size_t frames_end = ksonde_frames_end(head);
+	AUTO_FREE struct ksonde_sample *sample =
+		xmalloc(frames_end + sizeof(struct ksonde_sample_part) + size);
 
 	*sample = *head;
 	sample->header.type = KSONDE_RECORD_SAMPLE;
-	sample->header.size = sizeof(*head) + frames_size + size;
+	sample->header.size = frames_end;
 	if (frames)
-		memcpy(sample->frames, frames, frames_size);
-	if (parts)
-		memcpy((char *)sample->frames + frames_size, parts, size);
+		memcpy(sample->frames, frames, frames_end - sizeof(*head));
+	if (size)
+		memcpy(ksonde_add_part(sample, type, size), part, size);
 	must(resolver_add_samples(resolver, 0, sample, sample->header.size));
 }

@@ -16,6 +16,7 @@ void feed_module(struct resolver *resolver);
 
 /* @head has the counts of @frames, and the flags for the @size bytes of @parts. */
 void feed_sample(struct resolver *resolver, const struct ksonde_sample *head,
-		 const uint64_t *frames, const void *parts, size_t size);
+		 const uint64_t *frames, enum ksonde_sample_part_type type, const void *part,
+		 size_t size);
 
 #endif

@@ -129,6 +129,6 @@ const char *resolving_sample_of(struct resolving *resolving, uint32_t space, uin
 		.user_end = KSONDE_END_COMPLETE,
 	};
 
-	feed_sample(resolving->resolver, &head, frames, NULL, 0);
+	feed_sample(resolving->resolver, &head, frames, 0, NULL, 0);
 	return resolving_last(resolving);
 }

@@ -109,18 +109,31 @@ struct ksonde_source_status bare_source(const struct bare *bare, uint32_t source
 	return sources.items[source];
 }
 
+static size_t size_of_contents(const struct ksonde_sample_part *part)
+{
+	static const size_t sizes[KSONDE_SAMPLE_PART_TYPES] = {
+		[KSONDE_SAMPLE_PART_RETURN] = sizeof(struct ksonde_return),
+		[KSONDE_SAMPLE_PART_LINK] = sizeof(struct ksonde_link),
+		[KSONDE_SAMPLE_PART_WAIT] = sizeof(struct ksonde_wait),
+		[KSONDE_SAMPLE_PART_LBR] = sizeof(struct ksonde_lbr),
+		[KSONDE_SAMPLE_PART_COPY] = sizeof(struct ksonde_copy),
+	};
+	const struct ksonde_copy *copy = (const void *)(part + 1);
+
+	require(part->type && part->type < KSONDE_SAMPLE_PART_TYPES, "a part has an unknown type");
+	return sizes[part->type] + (part->type == KSONDE_SAMPLE_PART_COPY ? copy->size : 0);
+}
+
 static void check_sample(const struct ksonde_sample *sample)
 {
 	size_t size = sizeof(*sample) + 8UL * (sample->kernel_frames + sample->user_frames);
 
-	size += sample->header.flags & KSONDE_SAMPLE_RETURN ? sizeof(struct ksonde_return) : 0;
-	size += sample->header.flags & KSONDE_SAMPLE_LINK ? sizeof(struct ksonde_link) : 0;
-	size += sample->header.flags & KSONDE_SAMPLE_WAIT ? sizeof(struct ksonde_wait) : 0;
-	if (sample->header.flags & KSONDE_SAMPLE_COPY) {
-		const struct ksonde_copy *copy = (const void *)((const char *)sample + size);
+	while (size < sample->header.size) {
+		const struct ksonde_sample_part *part = (const void *)((const char *)sample + size);
 
-		require(size + sizeof(*copy) <= sample->header.size, "a stack copy is cut");
-		size += sizeof(*copy) + copy->size;
+		require(part->size == sizeof(*part) + size_of_contents(part),
+			"a part has a wrong size");
+		size += part->size;
 	}
 	require(sample->header.type == KSONDE_RECORD_SAMPLE, "a record is no sample");
 	require(sample->header.size == size, "a sample's size does not match its parts");

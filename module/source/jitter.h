@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Even periods can fall in step with a loop, and then sample the same part of it each time. This
+ * varies them by steps of the golden ratio, which spread more evenly than chance.
+ */
+#ifndef KS_SOURCE_JITTER_H
+#define KS_SOURCE_JITTER_H
+
+#include <linux/hash.h>
+
+#include "compat/perf_period.h"
+
+/* Of one CPU's counter. Only its overflow handler touches it. */
+struct ks_jitter {
+	u32 place; /* a fraction of 2^32 */
+	s64 added; /* to the period that the kernel last chose for a frequency */
+};
+
+/* Each period still has one sample, but at another place in it. */
+static inline void ks_jitter_clock(struct ks_jitter *jitter, struct perf_event *event)
+{
+	u64 period = event->attr.sample_period;
+	u64 rest = period - mul_u64_u32_shr(period, jitter->place, 32);
+
+	jitter->place += GOLDEN_RATIO_32;
+	ks_perf_set_period_length(event, rest + mul_u64_u32_shr(period, jitter->place, 32));
+}
+
+/* For a PMU's event with a frequency, whose samples weigh what was counted since the last. */
+static inline void ks_jitter_frequency(struct ks_jitter *jitter, struct perf_event *event)
+{
+	s64 length = ks_perf_period_length(event);
+	/* The kernel may have cut the period since, by more than was added. */
+	s64 chosen = abs(jitter->added) <= length / 4 ? length - jitter->added : length;
+
+	jitter->place += GOLDEN_RATIO_32;
+	jitter->added = mul_u64_u32_shr(chosen / 4, jitter->place, 32) - chosen / 8;
+	ks_perf_set_period_length(event, chosen + jitter->added);
+}
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Fills the cache of the kernel's rules, and clears it of code that goes away. */
+#include "compat/symbols.h"
+#include "stack/unwinder_x86.h"
+
+union ks_orc_rule ks_orc_cache[BIT(KS_ORC_CACHE_BITS)] __read_mostly;
+
+/* Trampolines and init code have rules too, but go away without a word. */
+static struct module *live_module_with(unsigned long ip)
+{
+	struct module *module;
+
+	ks_for_each_module(module)
+		if (within_module_core(ip, module))
+			return READ_ONCE(module->state) == MODULE_STATE_LIVE ? module : NULL;
+	return NULL;
+}
+
+static void remember(const struct ks_orc_place *from, struct unwind_state *to)
+{
+	union ks_orc_rule *slot = ks_orc_slot(from->ip, from->is_interrupted);
+	struct module *module;
+
+	if (from->ip >= __START_KERNEL_map && from->ip < MODULES_VADDR) {
+		WRITE_ONCE(slot->word, ks_orc_learn(from, to).word);
+		return;
+	}
+	rcu_read_lock();
+	module = live_module_with(from->ip);
+	if (module) {
+		/* Pairs with on_module(): either that sees the rule, or this sees the module going. */
+		smp_store_mb(slot->word, ks_orc_learn(from, to).word);
+		if (READ_ONCE(module->state) != MODULE_STATE_LIVE)
+			WRITE_ONCE(slot->word, 0);
+	}
+	rcu_read_unlock();
+}
+
+void ks_unwinder_ask_kernel(struct ks_unwinder *unwinder)
+{
+	struct unwind_state *state = &unwinder->state;
+	const struct ks_orc_place from = ks_orc_place_of(state);
+
+	unwind_next_frame(state);
+	/* Another task may wake, and then a tracer's trampoline can pass for a frame. */
+	if (!unwinder->rule.kind && !unwind_error(state) && state->task == current)
+		remember(&from, state);
+	ks_unwinder_find_rule(unwinder);
+}
+
+static int on_module(struct notifier_block *notifier, unsigned long state, void *module)
+{
+	union ks_orc_rule *slot, rule;
+
+	if (state != MODULE_STATE_GOING)
+		return NOTIFY_DONE;
+	/* Pairs with remember(). */
+	smp_mb();
+	for (slot = ks_orc_cache; slot < ks_orc_cache + ARRAY_SIZE(ks_orc_cache); slot++) {
+		rule.word = READ_ONCE(slot->word);
+		if (within_module_core((long)rule.address, module))
+			WRITE_ONCE(slot->word, 0);
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block module_watch = { .notifier_call = on_module };
+
+int ks_orc_cache_init(void)
+{
+	return register_module_notifier(&module_watch);
+}
+
+void ks_orc_cache_exit(void)
+{
+	unregister_module_notifier(&module_watch);
+}
