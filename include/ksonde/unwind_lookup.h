@@ -29,12 +29,11 @@ static inline _Bool ksonde_rule_valid(const struct ksonde_rule *rule, __u16 mach
 	return !ksonde_rule_links(rule, machine) || (__u32)rule->ra_offset < registers;
 }
 
-/* Fills @parts from 4-byte aligned @bytes and returns 0, or returns what is wrong. */
-static inline const char *ksonde_table_validate(const void *bytes, __u64 size, __u16 machine,
-						struct ksonde_table_parts *parts)
+/* As ksonde_table_validate(), for a table whose rules and rows are known to be good. */
+static inline const char *ksonde_table_open(const void *bytes, __u64 size, __u16 machine,
+					    struct ksonde_table_parts *parts)
 {
 	const struct ksonde_table_header *header = bytes;
-	__u32 i;
 
 	if (size < sizeof(*header) || header->magic != KSONDE_TABLE_MAGIC)
 		return "not an unwind table";
@@ -49,16 +48,29 @@ static inline const char *ksonde_table_validate(const void *bytes, __u64 size, _
 	parts->starts = (const __u32 *)(parts->rules + header->rule_count);
 	parts->row_rules = (const __u16 *)(parts->starts + header->row_count);
 	parts->row_count = header->row_count;
+	return (const char *)0;
+}
 
+/* Fills @parts from 4-byte aligned @bytes and returns 0, or returns what is wrong. */
+static inline const char *ksonde_table_validate(const void *bytes, __u64 size, __u16 machine,
+						struct ksonde_table_parts *parts)
+{
+	const char *fault = ksonde_table_open(bytes, size, machine, parts);
+	const struct ksonde_table_header *header = bytes;
+	__u64 i;
+
+	if (fault)
+		return fault;
 	for (i = 0; i < header->rule_count; i++)
 		if (!ksonde_rule_valid(&parts->rules[i], machine))
 			return "unwind table has an unknown rule or register";
-	for (i = 0; i < header->row_count; i++) {
+	for (i = 0; i < header->row_count; i++)
 		if (parts->row_rules[i] >= header->rule_count)
 			return "unwind table has a row without a rule";
-		if (i ? parts->starts[i] <= parts->starts[i - 1] : parts->starts[0] != 0)
-			return "unwind table's rows do not rise from 0";
-	}
+	for (i = 1; i < header->row_count && parts->starts[i] > parts->starts[i - 1]; i++)
+		;
+	if (parts->starts[0] || i < header->row_count)
+		return "unwind table's rows do not rise from 0";
 	return (const char *)0;
 }
 

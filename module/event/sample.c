@@ -75,8 +75,12 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 	sample->user_frames = 0;
 	sample->user_end = KSONDE_END_NONE;
 	if (user_regs) {
-		struct ks_user_walk walk = { user_regs, pipeline->spaces, pipeline->unwind,
-					     pipeline->max_frames, rules };
+		struct ks_user_walk walk = { user_regs,
+					     hit->regs,
+					     pipeline->spaces,
+					     pipeline->unwind,
+					     pipeline->max_frames,
+					     rules };
 
 		ks_user_stack(&walk, sample);
 	}

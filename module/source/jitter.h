@@ -16,14 +16,18 @@ struct ks_jitter {
 	s64 added; /* to the period that the kernel last chose for a frequency */
 };
 
-/* Each period still has one sample, but at another place in it. */
+/*
+ * Each period still has one sample, but at another place in it. The timer skips a gap that is over
+ * before the handler ends, so none is made shorter than the shortest period that a user may ask for.
+ */
 static inline void ks_jitter_clock(struct ks_jitter *jitter, struct perf_event *event)
 {
 	u64 period = event->attr.sample_period;
-	u64 rest = period - mul_u64_u32_shr(period, jitter->place, 32);
+	u64 span = min(period, (period - min_t(u64, period, KSONDE_MIN_CLOCK_PERIOD)) * 3 / 2);
+	u64 rest = period - mul_u64_u32_shr(span, jitter->place, 32);
 
 	jitter->place += GOLDEN_RATIO_32;
-	ks_perf_set_period_length(event, rest + mul_u64_u32_shr(period, jitter->place, 32));
+	ks_perf_set_period_length(event, rest + mul_u64_u32_shr(span, jitter->place, 32));
 }
 
 /* For a PMU's event with a frequency, whose samples weigh what was counted since the last. */

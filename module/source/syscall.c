@@ -71,10 +71,11 @@ static noinline void hit_all(const struct syscall_source *syscall, struct pt_reg
 		hit.record_size = ks_syscall_record(&syscall->event, regs, result, &record);
 	}
 	preempt_disable_notrace();
-	do {
+	if (unlikely(!ks_target_has_this_cpu(syscall->source.origin.pipeline->target)))
+		syscall = NULL;
+	for (; syscall; syscall = syscall->next)
 		if (likely(!READ_ONCE(syscall->source.muted)))
 			ks_event(&syscall->source.origin, &hit);
-	} while ((syscall = syscall->next));
 	preempt_enable_notrace();
 }
 
@@ -101,6 +102,9 @@ static int prepare(struct ks_source *source, const struct ks_source_config *conf
 {
 	if (security_locked_down(LOCKDOWN_PERF))
 		return ks_refuse(why, -EPERM, "the kernel is locked down against perf events");
+	if (source->context->pipeline->unwind == KSONDE_UNWIND_LBR)
+		return ks_refuse(why, -EOPNOTSUPP,
+				 "a system call has no LBR call stack; use --unwind auto");
 	if (!ks_syscall_find(config->name, config->perf_config[0], &syscall_of(source)->event))
 		return ks_refuse(why, -ENOENT, "this kernel has no such system call");
 	source->origin.site = KS_SITE_COUNTER;

@@ -4,6 +4,7 @@
 #define KS_STACK_UPROBES_H
 
 #include <linux/sched/task_stack.h>
+#include <linux/unistd.h>
 
 #include "space/space.h"
 
@@ -41,12 +42,13 @@ static __always_inline void ks_uprobe_restore(void)
 bool ks_uretprobe_is_half_undone_slowly(const struct ks_mappings *mappings,
 					const struct pt_regs *regs);
 
-/* Whether an interrupt has found the caller's instruction pointer with a trampoline's stack pointer. */
+/* Whether @event has found the caller's instruction pointer with a trampoline's stack pointer. */
 static __always_inline bool ks_uretprobe_is_half_undone(const struct ks_mappings *mappings,
-							const struct pt_regs *regs)
+							const struct pt_regs *regs,
+							struct pt_regs *event)
 {
-#if defined(CONFIG_X86_64) && defined(CONFIG_UPROBES)
-	return unlikely(current->utask) && !in_task() &&
+#if defined(CONFIG_X86_64) && defined(CONFIG_UPROBES) && defined(__NR_uretprobe)
+	return unlikely(current->utask) && !user_mode(event) && regs->orig_ax == -1UL &&
 	       ks_uretprobe_is_half_undone_slowly(mappings, regs);
 #else
 	return false;

@@ -336,7 +336,7 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 		last = only_the_leaf(walk, sample, first, KSONDE_END_UNREADABLE);
 	else if (unlikely(ks_user_is_32_bit(walk->regs)))
 		last = walk_32_bit(walk, search.mappings, sample, first);
-	else if (ks_uretprobe_is_half_undone(search.mappings, walk->regs))
+	else if (ks_uretprobe_is_half_undone(search.mappings, walk->regs, walk->event))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_NO_INFO);
 	else if (unlikely(walk->method == KSONDE_UNWIND_COPY))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_COPY);

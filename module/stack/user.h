@@ -20,6 +20,7 @@ struct ks_cached_rule {
 
 struct ks_user_walk {
 	struct pt_regs *regs;
+	struct pt_regs *event; /* the same, or the kernel's at the event */
 	struct ks_spaces *spaces;
 	enum ksonde_unwind method;
 	u32 most;

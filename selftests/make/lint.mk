@@ -13,16 +13,16 @@ FILES ?= $(C_FILES)
 
 passed = @mkdir -p $(@D) && touch $@
 
-.PHONY: format lint lint-format lint-checkpatch lint-layers lint-shell lint-js lint-go lint-user \
-	lint-module
+.PHONY: format lint lint-format lint-checkpatch lint-layers lint-circles lint-shell lint-js \
+	lint-go lint-user lint-module
 format:
 	$(Q)clang-format -i $(FILES)
 
 lint:
 	@$(INSTALL) $(BUILD_PACKAGES) $(OPTIONAL_PACKAGES) gcc-aarch64-linux-gnu kmod perl \
 		clang-format clang-tidy shellcheck sparse nodejs node-typescript golang-go
-	+@$(SUBMAKE) --keep-going --output-sync lint-format lint-checkpatch lint-layers lint-shell \
-		lint-js lint-go lint-user lint-module
+	+@$(SUBMAKE) --keep-going --output-sync lint-format lint-checkpatch lint-layers \
+		lint-circles lint-shell lint-js lint-go lint-user lint-module
 
 lint-format: $(C_FILES:%=$(LINT)/%.format)
 $(LINT)/%.format: % .clang-format
@@ -104,6 +104,11 @@ lint-module: $(MODULE_SOURCES:%=$(LINT)/%.tidy) $(MODULE_SPARSE)
 $(MODULE_SPARSE): $(LINT)/%.sparse: $(MODULE_SOURCES) $(MODULE_HEADERS) Kbuild | %
 	+$(call build_modules,$(*:module-for-%=%),C=2 CF=-Wsparse-error)
 	$(passed)
+
+lint-circles: $(TOOL_SOURCES:%=$(LINT)/%.o) $(MODULE_SPARSE)
+	$(Q)selftests/make/circles $(filter %.o,$^)
+	$(Q)selftests/make/circles $$(for source in $(filter module/%,$(MODULE_SOURCES)); do \
+		ls $(BUILD)/x86-6.12/module/$${source%.c}.o 2>/dev/null; done)
 
 $(MODULE_SOURCES:%=$(LINT)/%.tidy): $(LINT)/%.tidy: % .clang-tidy $(MODULE_HEADERS) \
 		| $(MODULE_SPARSE)

@@ -84,6 +84,7 @@ TEST(giving_up_on_a_file_brings_a_notice)
 	it.slow = true;
 	drain.resolver = it.resolver;
 	ASSERT_EQ(NULL, workers_create(&drain.workers));
+	drain.namer = namer_create(&it.out.sink, drain.workers);
 	feed_space(it.resolver, 1, 0);
 	resolving_map(&it, 1, 1, FILE_A, 0x10000, 0x1000, 0);
 	while (resolver_waiting_bytes(it.resolver) < 12 << 20)

@@ -41,7 +41,7 @@ static void note_finished(struct job *job)
 	test_job_of(job)->finished = true;
 }
 
-static const struct job_type type = { QUEUE_NAMES, run, note_overdue, note_finished };
+static const struct job_type type = { QUEUE_READERS, run, note_overdue, note_finished };
 
 static void watch(struct workers *workers)
 {

@@ -145,8 +145,8 @@ TEST(what_is_no_recording_is_named_for_what_it_is)
 		{ "gzip <whole >x", "x is compressed with gzip; " },
 		{ "cp /bin/sh x", "x is a program" },
 		{ "sed 's/$/\\r/' whole >x", "x had its line ends converted; " },
-		{ "{ head -c 8 whole; printf '\\2'; tail -c +10 whole; } >x",
-		  "x has format version 2, and this ksonde reads up to 1; use a newer ksonde" },
+		{ "{ head -c 8 whole; printf '\\3'; tail -c +10 whole; } >x",
+		  "x has format version 3, and this ksonde reads up to 2; use a newer ksonde" },
 	};
 	uint64_t ends[CHUNKS];
 

@@ -438,7 +438,8 @@ TEST(a_rank_comes_from_the_environment_of_a_running_process)
 		  NO_RANK },
 	};
 	struct idmap parent_of CLEANUP(idmap_clear) = {};
-	struct ranks ranks CLEANUP(ranks_release) = { &parent_of };
+	uint64_t tick = 0;
+	struct ranks ranks CLEANUP(ranks_release) = { &parent_of, &(struct inquiries){}, &tick };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct started process = start_shell("env -i %s %s forever", cases[i].environment,
@@ -447,11 +448,12 @@ TEST(a_rank_comes_from_the_environment_of_a_running_process)
 
 		strcpy(sample.comm, cases[i].comm);
 		ASSERT_TRUE(started_says(&process, "ready"));
-		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample, 0));
+		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample));
 		/* Its last samples are read when it is gone. */
 		started_finish(&process, SIGKILL);
 		sample.space = 0;
-		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample, 1));
+		tick++;
+		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample));
 	}
 }
 

@@ -160,6 +160,7 @@ TEST_F(samples, a_return_keeps_its_event_weight_duration_and_value)
 TEST_F(samples, shared_memory_that_is_not_elf_is_named_from_the_jit_map)
 {
 	const uint32_t pid = getpid(), memory = FILE_SELF + 1;
+	struct files *files = resolver_files(self->it.resolver);
 	struct ksonde_space_record space = {
 		.header = { sizeof(space), KSONDE_RECORD_SPACE },
 		.space = pid,
@@ -175,8 +176,8 @@ TEST_F(samples, shared_memory_that_is_not_elf_is_named_from_the_jit_map)
 	resolving_map(&self->it, pid, 2, FILE_B, 0x9000, 0x1000, 0);
 	self->it.slow = true;
 	resolving_sample(&self->it, pid, 2, 0x7010, 0x7030, 0x9010, 0x9030);
-	resolver_read_ahead(self->it.resolver, memory);
-	resolver_read_ahead(self->it.resolver, FILE_B);
+	file_ready(files, files_find(files, memory));
+	file_ready(files, files_find(files, FILE_B));
 	resolver_give_file(self->it.resolver, memory, NULL, UNNAMED_NO_JIT_MAP);
 	resolver_give_file(self->it.resolver, FILE_B, NULL, UNNAMED_NO_JIT_MAP);
 	resolver_catch_up(self->it.resolver);

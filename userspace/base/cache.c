@@ -6,20 +6,31 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #define SECRET_NAME "secret"
-/* Tables, and files that are being written. Nothing else is ever removed. */
-#define PREFIX "table-"
-#define NAME_SIZE (sizeof(PREFIX) + 2 * sizeof(struct cache_key))
+#define PREFIX_LENGTH 6
+#define NAME_SIZE (PREFIX_LENGTH + 1 + 2 * sizeof(struct cache_key))
 /* Charged for each file, which bounds their number and so the time to list them. */
-#define FILE_OVERHEAD (64 << 10)
+#define FILE_OVERHEAD (16 << 10)
+/* Listing the cache makes room for so much more, which spares most entries a listing. */
+#define ROOM_AHEAD (8 << 20)
+
+/* Only files with these names are ever removed. Drafts have the first. */
+static const char prefixes[CACHE_KINDS][PREFIX_LENGTH + 1] = {
+	[CACHE_TABLE] = "table-",
+	[CACHE_INDEX] = "index-",
+	[CACHE_ALIAS] = "alias-",
+};
 
 struct cached_file {
 	char name[NAME_SIZE];
@@ -81,15 +92,15 @@ static void *load_file(int cache, const char *name, size_t *size)
 	return TAKE(bytes);
 }
 
-static void store_file(int cache, const char *name, const void *bytes, size_t size, bool replace)
+static void store_file(int cache, const char *name, const struct iovec parts[2], bool replace)
 {
-	AUTO_FREE char *draft = xasprintf(PREFIX "draft-%d-%ld", gettid(), (long)time(NULL));
+	AUTO_FREE char *draft = xasprintf("%sdraft-%d-%ld", *prefixes, gettid(), (long)time(NULL));
 	int fd = openat(cache, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	bool written;
 
 	if (fd < 0)
 		return;
-	written = write(fd, bytes, size) == (ssize_t)size;
+	written = writev(fd, parts, 2) == (ssize_t)(parts[0].iov_len + parts[1].iov_len);
 	if (close(fd) || !written ||
 	    renameat2(cache, draft, cache, name, replace ? 0 : RENAME_NOREPLACE))
 		unlinkat(cache, draft, 0);
@@ -118,6 +129,7 @@ static bool load_secret(int cache, uint8_t *secret)
 void cache_secret(int cache, uint8_t secret[CACHE_SECRET_SIZE])
 {
 	static pthread_once_t drawn = PTHREAD_ONCE_INIT;
+	const struct iovec parts[2] = { { secret, CACHE_SECRET_SIZE } };
 
 	if (cache >= 0 && load_secret(cache, secret))
 		return;
@@ -126,24 +138,52 @@ void cache_secret(int cache, uint8_t secret[CACHE_SECRET_SIZE])
 	if (cache < 0)
 		return;
 	/* Another process may be first, and then its secret counts. A damaged one is replaced. */
-	store_file(cache, SECRET_NAME, secret, CACHE_SECRET_SIZE, false);
+	store_file(cache, SECRET_NAME, parts, false);
 	if (!load_secret(cache, secret))
-		store_file(cache, SECRET_NAME, secret, CACHE_SECRET_SIZE, true);
+		store_file(cache, SECRET_NAME, parts, true);
 }
 
-static void name_table(const struct cache_key *key, char name[NAME_SIZE])
+struct cache_key cache_key_of(int cache, const void *facts, size_t size)
 {
-	name = stpcpy(name, PREFIX);
+	uint8_t secret[CACHE_SECRET_SIZE];
+	struct cache_key key;
+	XXH128_hash_t digest;
+
+	cache_secret(cache, secret);
+	digest = XXH3_128bits_withSecret(facts, size, secret, sizeof(secret));
+	memcpy(key.bytes, &digest, sizeof(digest));
+	return key;
+}
+
+static void name_entry(enum cache_kind kind, const struct cache_key *key, char name[NAME_SIZE])
+{
+	name = stpcpy(name, prefixes[kind]);
 	for (size_t i = 0; i < sizeof(key->bytes); i++)
 		snprintf(name + 2 * i, 3, "%02x", key->bytes[i]);
 }
 
-void *cache_load(int cache, const struct cache_key *key, size_t *size)
+/* An entry ends in a hash of its bytes, which tells of a crash during its writing. */
+void *cache_load(int cache, enum cache_kind kind, const struct cache_key *key, size_t *size)
 {
+	AUTO_FREE char *bytes = NULL;
 	char name[NAME_SIZE];
+	uint64_t check;
 
-	name_table(key, name);
-	return cache < 0 ? NULL : load_file(cache, name, size);
+	name_entry(kind, key, name);
+	bytes = cache < 0 ? NULL : load_file(cache, name, size);
+	if (!bytes || *size < sizeof(check))
+		return NULL;
+	*size -= sizeof(check);
+	memcpy(&check, bytes + *size, sizeof(check));
+	return check == XXH3_64bits(bytes, *size) ? TAKE(bytes) : NULL;
+}
+
+static bool is_entry(const char *name)
+{
+	for (enum cache_kind kind = 0; kind < CACHE_KINDS; kind++)
+		if (!strncmp(name, prefixes[kind], PREFIX_LENGTH))
+			return strlen(name) < NAME_SIZE;
+	return false;
 }
 
 static int compare_use(const void *left, const void *right)
@@ -153,7 +193,7 @@ static int compare_use(const void *left, const void *right)
 	return (a->used < b->used) - (a->used > b->used);
 }
 
-/* Keeps the tables that were used last, as far as they leave room for @size more bytes. */
+/* Keeps the entries that were used last, as far as they leave room for @size more bytes. */
 static void make_room(int cache, uint64_t size)
 {
 	int fd = openat(cache, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -170,7 +210,7 @@ static void make_room(int cache, uint64_t size)
 		struct cached_file file = {};
 		size_t length = strlen(item->d_name);
 
-		if (strncmp(item->d_name, PREFIX, strlen(PREFIX)) != 0 || length >= NAME_SIZE ||
+		if (!is_entry(item->d_name) ||
 		    fstatat(cache, item->d_name, &status, AT_SYMLINK_NOFOLLOW))
 			continue;
 		memcpy(file.name, item->d_name, length);
@@ -189,13 +229,22 @@ static void make_room(int cache, uint64_t size)
 	free(files.items);
 }
 
-void cache_store(int cache, const struct cache_key *key, const void *bytes, size_t size)
+void cache_store(int cache, enum cache_kind kind, const struct cache_key *key, const void *bytes,
+		 size_t size)
 {
+	static atomic_llong room;
+	long long charge = (long long)size + FILE_OVERHEAD;
 	char name[NAME_SIZE];
+	uint64_t check;
 
-	if (cache < 0 || size > CACHE_MAX_SIZE)
+	if (cache < 0 || size > CACHE_MAX_SIZE - sizeof(check))
 		return;
-	name_table(key, name);
-	make_room(cache, size);
-	store_file(cache, name, bytes, size, true);
+	if (atomic_fetch_sub(&room, charge) < charge) {
+		make_room(cache, charge + ROOM_AHEAD);
+		room = ROOM_AHEAD;
+	}
+	check = XXH3_64bits(bytes, size);
+	name_entry(kind, key, name);
+	store_file(cache, name,
+		   (struct iovec[]){ { (void *)bytes, size }, { &check, sizeof(check) } }, true);
 }

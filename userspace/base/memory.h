@@ -39,7 +39,15 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 			vector_grow(v_->items, sizeof(*v_->items), at_, v_->count, &v_->capacity); \
 		&v_->items[at_];                                                                   \
 	})
-#define vector_add(vector) vector_extend(vector, 1)
+#define vector_add(vector)                                                                        \
+	({                                                                                        \
+		__auto_type one_ = (vector);                                                      \
+		if (one_->count >= one_->capacity || !one_->items)                                \
+			one_->items = vector_grow(one_->items, sizeof(*one_->items), one_->count, \
+						  one_->count + 1, &one_->capacity);              \
+		(typeof(one_->items))__builtin_memset(&one_->items[one_->count++], 0,             \
+						      sizeof(*one_->items));                      \
+	})
 #define vector_for_each(item, vector) \
 	for (__auto_type item = (vector)->items; item < (vector)->items + (vector)->count; item++)
 

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <mntent.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -161,4 +162,14 @@ char *system_format_ids(const id_list *ids)
 bool system_has_id(const id_list *ids, uint32_t id)
 {
 	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), compare_ids);
+}
+
+int system_open_regular(int handle, struct stat *status)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", handle);
+
+	if (handle < 0 || fstat(handle, status))
+		return -1;
+	errno = S_ISDIR(status->st_mode) ? EISDIR : ENOEXEC;
+	return S_ISREG(status->st_mode) ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 }

@@ -3,6 +3,8 @@
 #ifndef BASE_SYSTEM_H
 #define BASE_SYSTEM_H
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 typedef VECTOR(uint32_t) id_list;
@@ -13,6 +15,11 @@ char *system_read(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* The sorted names in a directory, but for hidden ones. None if it cannot be read. */
 string_list system_list(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void string_list_clear(string_list *list);
+/*
+ * Opens for reading what the O_PATH descriptor @handle names, or gives -1 and errno. Only a regular
+ * file: opening a FIFO or a device can block or have effects.
+ */
+int system_open_regular(int handle, struct stat *status);
 /* Where a file system of @type is mounted, or NULL. */
 char *system_find_mount(const char *type);
 

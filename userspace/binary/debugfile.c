@@ -17,6 +17,7 @@
 #endif
 
 #include "base/cursor.h"
+#include "base/system.h"
 #include "binary/section.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -118,24 +119,20 @@ static bool may_describe(const struct stat *status, const struct binary *referre
 	       (!fstat(binary_fd(referrer), &own) && own.st_uid == status->st_uid);
 }
 
-/* Opening a FIFO or a device has effects, so the file is judged before it is opened. */
-static int open_regular(const char *path, const struct binary *referrer)
+static int open_trusted(const char *path, const struct binary *referrer)
 {
 	AUTO_CLOSE int held = open(path, O_PATH | O_CLOEXEC | (referrer ? O_NOFOLLOW : 0));
 	struct stat status;
-	char held_path[32];
 
-	if (held < 0 || fstat(held, &status) || !S_ISREG(status.st_mode) ||
-	    (referrer && !may_describe(&status, referrer)))
+	if (held < 0 || fstat(held, &status) || (referrer && !may_describe(&status, referrer)))
 		return -1;
-	snprintf(held_path, sizeof(held_path), "/proc/self/fd/%d", held);
-	return open(held_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return system_open_regular(held, &status);
 }
 
 struct binary *debugfile_open(const char *path)
 {
 	struct binary *binary = NULL;
-	int fd = open_regular(path, NULL);
+	int fd = open_trusted(path, NULL);
 
 	if (fd >= 0)
 		error_free(binary_open(fd, path, &binary));
@@ -156,7 +153,7 @@ static void try_path(struct quest *quest, const char *format, ...)
 	va_end(arguments);
 	if (quest->found || length >= sizeof(path))
 		return;
-	fd = open_regular(path, quest->referrer);
+	fd = open_trusted(path, quest->referrer);
 	if (fd >= 0)
 		consider(quest, fd, path);
 }

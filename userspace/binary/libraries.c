@@ -2,7 +2,6 @@
 #include "binary/libraries.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,13 +12,13 @@
 
 #include "base/idmap.h"
 #include "binary/dynamic.h"
+#include "binary/search_paths.h"
 
 #define MAX_OBJECTS 1024
 #define MAX_ATTEMPTS 100000
-#define MAX_NESTING 4 /* of interpreters, and of configuration files */
+#define MAX_NESTING 4 /* of interpreters */
 #define MAX_SCRIPT_LINE 256
 
-#define DEFAULT_DIRECTORIES "/lib64:/usr/lib64:/lib:/usr/lib"
 #define NO_LOADER SIZE_MAX
 
 struct object {
@@ -32,22 +31,17 @@ struct search {
 	void (*found)(int fd, const char *path, void *context);
 	void *context;
 	VECTOR(struct object) objects; /* the program first */
-	VECTOR(char *) configured; /* directories */
+	string_list cached; /* by ldconfig */
 	struct idmap seen; /* by device and inode */
 	unsigned int attempts;
 	GElf_Ehdr program;
 };
 
-/* Opening a device or a FIFO can block or have effects, so the type is checked first. */
 static int open_regular(const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	char again[32];
 
-	if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode))
-		return -1;
-	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return system_open_regular(handle, status);
 }
 
 static char *read_interpreter(const struct binary *binary)
@@ -116,17 +110,33 @@ static char *expand_origin(const char *text, const char *origin)
 static bool add_from(struct search *search, const char *directories, size_t owner, const char *name,
 		     size_t loader)
 {
-	AUTO_FREE char *copy = directories && *directories ? xstrdup(directories) : NULL;
+	CLEANUP(string_list_clear) string_list paths = {};
 
-	for (char *rest = copy; rest && search->attempts < MAX_ATTEMPTS;) {
+	if (directories && *directories && search->attempts < MAX_ATTEMPTS)
+		paths = search_paths_in(directories, "");
+	vector_for_each(entry, &paths) {
 		AUTO_FREE char *directory =
-			expand_origin(strsep(&rest, ":"), search->objects.items[owner].origin);
-		AUTO_FREE char *path = xasprintf("%s/%s", *directory ? directory : ".", name);
+			expand_origin(*entry, search->objects.items[owner].origin);
+		AUTO_FREE char *path = xasprintf("%s%s", directory, name);
 
-		if (add_object(search, path, loader, NULL))
+		if (search->attempts < MAX_ATTEMPTS && add_object(search, path, loader, NULL))
 			return true;
 	}
 	return false;
+}
+
+/* All of that name, as ld.so chooses among them by the CPU. */
+static bool add_cached(struct search *search, const char *name, size_t loader)
+{
+	bool found = false;
+
+	vector_for_each(path, &search->cached) {
+		const char *slash = strrchr(*path, '/');
+
+		if (slash && !strcmp(slash + 1, name))
+			found |= add_object(search, *path, loader, NULL);
+	}
+	return found;
 }
 
 static bool is_loaded(const struct search *search, const char *name)
@@ -158,43 +168,9 @@ static void add_library(struct search *search, const char *name, size_t loader)
 			return;
 	}
 	if (add_from(search, getenv("LD_LIBRARY_PATH"), 0, name, loader) ||
-	    add_from(search, runpath, loader, name, loader))
+	    add_from(search, runpath, loader, name, loader) || add_cached(search, name, loader))
 		return;
-	vector_for_each(directory, &search->configured) {
-		if (add_from(search, *directory, 0, name, loader))
-			return;
-	}
-	add_from(search, DEFAULT_DIRECTORIES, 0, name, loader);
-}
-
-/* The directories that ldconfig builds ld.so's cache from. */
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static void read_configuration(struct search *search, const char *path, int nesting)
-{
-	FILE *file = nesting < MAX_NESTING ? fopen(path, "re") : NULL;
-	char line[PATH_MAX];
-
-	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file)) {
-		char *rest, *word, *pattern;
-		glob_t matches;
-
-		line[strcspn(line, "#")] = '\0';
-		word = strtok_r(line, " \t\r\n", &rest);
-		if (word && *word == '/')
-			*vector_add(&search->configured) = xstrdup(word);
-		if (!word || strcmp(word, "include") != 0)
-			continue;
-		word = strtok_r(NULL, " \t\r\n", &rest) ?: "";
-		pattern = xasprintf("%s%s", *word == '/' ? "" : "/etc/", word);
-		glob(pattern, 0, NULL, &matches);
-		for (size_t i = 0; i < matches.gl_pathc; i++)
-			read_configuration(search, matches.gl_pathv[i], nesting + 1);
-		globfree(&matches);
-		free(pattern);
-	}
-	fclose(file);
+	add_from(search, LIBRARY_DIRECTORIES, 0, name, loader);
 }
 
 static void add_dependencies(struct search *search)
@@ -202,7 +178,6 @@ static void add_dependencies(struct search *search)
 	AUTO_FREE char *preloads = xstrdup(getenv("LD_PRELOAD") ?: "");
 	char *rest;
 
-	read_configuration(search, "/etc/ld.so.conf", 0);
 	for (char *name = strtok_r(preloads, " :", &rest); name; name = strtok_r(NULL, " :", &rest))
 		add_library(search, name, 0);
 	for (size_t i = 0; i < search->objects.count; i++) {
@@ -225,10 +200,7 @@ static void add_elf_program(struct search *search, const char *path)
 		free(object->origin);
 		dynamic_free(&object->dynamic);
 	}
-	vector_for_each(directory, &search->configured)
-		free(*directory);
 	search->objects.count = 0;
-	search->configured.count = 0;
 }
 
 /* The program that env would run, given the rest of its #! line, as a string to free or NULL. */
@@ -270,25 +242,23 @@ static char *add_program(struct search *search, const char *path)
 
 char *binary_find_program(const char *name)
 {
-	AUTO_FREE char *directories = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+	CLEANUP(string_list_clear)
+	string_list paths = search_paths_in(getenv("PATH") ?: "/bin:/usr/bin", name);
+	struct stat status;
 
 	if (strchr(name, '/'))
 		return xstrdup(name);
-	for (char *rest = directories; rest;) {
-		const char *directory = strsep(&rest, ":");
-		AUTO_FREE char *path = xasprintf("%s/%s", *directory ? directory : ".", name);
-		struct stat status;
-
-		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			return TAKE(path);
-	}
+	vector_for_each(path, &paths)
+		if (!stat(*path, &status) && S_ISREG(status.st_mode) && !access(*path, X_OK))
+			return xstrdup(*path);
 	return NULL;
 }
 
 void binary_for_each_needed(const char *program,
 			    void (*found)(int fd, const char *path, void *context), void *context)
 {
-	struct search search = { .found = found, .context = context };
+	AUTO_CLOSE int cache = open(LIBRARY_CACHE, O_PATH | O_CLOEXEC);
+	struct search search = { found, context, .cached = search_paths_cached(cache) };
 	AUTO_FREE char *next = xstrdup(program);
 
 	for (int i = 0; next && i <= MAX_NESTING; i++) {
@@ -297,6 +267,6 @@ void binary_for_each_needed(const char *program,
 		next = add_program(&search, path);
 	}
 	free(search.objects.items);
-	free(search.configured.items);
+	string_list_clear(&search.cached);
 	idmap_clear(&search.seen);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Which files a command will run and map. */
 #ifndef BINARY_LIBRARIES_H
 #define BINARY_LIBRARIES_H
 

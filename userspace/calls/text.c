@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "calls/calls.h"
-#include "report/parts.h"
+#include "report/table.h"
 
 #define TIME_COLUMNS 7
 #define WIDE_PAGE 100
@@ -18,43 +18,13 @@
 /* With more probes than this, those that were never hit are only counted. */
 #define FEW_FUNCTIONS 16
 
-struct table {
+/* What all the tables of one run agree on. */
+struct layout {
 	const struct page *page;
 	const struct calls *calls;
-	int time_columns;
-	int calls_columns;
-	int missed_columns; /* this and the next two are 0 if there are none */
-	int unwound_columns;
-	int open_columns;
-	bool has_times;
-	size_t used; /* of the line in hand */
+	size_t calls_columns;
+	bool has_missed, has_unwound, has_open, has_times;
 };
-
-static void cell(struct table *table, const char *style, int columns, const char *text)
-{
-	size_t width = text_width(text);
-	AUTO_FREE char *padded = xasprintf("%*s%s ", MAX(columns - (int)width, 0), "", text);
-
-	page_put(table->page, style, padded);
-	table->used += text_width(padded);
-}
-
-static void time_cell(struct table *table, int columns, bool is_known, uint64_t ns)
-{
-	cell(table, is_known ? STYLE_PLAIN : STYLE_DIM, columns,
-	     is_known ? units_duration(ns).text : "-");
-}
-
-static void count_cell(struct table *table, const char *style, int columns, uint64_t count)
-{
-	if (columns)
-		cell(table, count ? style : STYLE_DIM, columns, units_count(count).text);
-}
-
-static int columns_for(const char *title, uint64_t most)
-{
-	return (int)MAX(strlen(title), strlen(units_count(most).text));
-}
 
 static uint64_t open_calls(const struct called_function *function)
 {
@@ -63,56 +33,63 @@ static uint64_t open_calls(const struct called_function *function)
 	return function->is_timed && calls > ended ? calls - ended : 0;
 }
 
-static struct table make_table(const struct page *page, const struct calls *calls)
+static struct layout make_layout(const struct page *page, const struct calls *calls)
 {
-	struct table table = { page, calls };
-	uint64_t most = 0, missed = 0, unwound = 0, open = 0;
+	struct layout layout = { page, calls, strlen("CALLS") };
 
 	vector_for_each(function, &calls->functions) {
-		most = MAX(most, function->sums.calls);
-		missed = MAX(missed, function->missed);
-		unwound = MAX(unwound, function->unwound);
-		open = MAX(open, open_calls(function));
-		table.has_times |= function->is_timed;
+		layout.calls_columns =
+			MAX(layout.calls_columns, strlen(units_count(function->sums.calls).text));
+		layout.has_missed |= !!function->missed;
+		layout.has_unwound |= !!function->unwound;
+		layout.has_open |= !!open_calls(function);
+		layout.has_times |= function->is_timed;
 	}
-	table.time_columns = TIME_COLUMNS + (!page->width || page->width >= WIDE_PAGE);
-	table.calls_columns = columns_for("CALLS", most);
-	table.missed_columns = missed ? columns_for("MISSED", missed) : 0;
-	table.unwound_columns = unwound ? columns_for("UNWOUND", unwound) : 0;
-	table.open_columns = open ? columns_for("OPEN", open) : 0;
-	return table;
+	return layout;
 }
 
-static int counter_columns(const struct event *counter)
+static void number_column(struct table *table, const char *title, size_t width)
 {
-	return (int)MAX(strlen(counter->name), SUM_COLUMNS);
+	table_column(table, title, COLUMN_NUMBER, COLUMN_NEEDED);
+	table_widen(table, width);
 }
 
-static void counter_titles(struct table *table)
+static void last_columns(struct table *table, const struct layout *layout, const char *title)
 {
-	vector_for_each(counter, &table->calls->counters) {
-		AUTO_FREE char *safe = text_safe((*counter)->name);
-
-		cell(table, STYLE_BOLD, counter_columns(*counter), safe);
-	}
+	vector_for_each(counter, &layout->calls->counters)
+		number_column(table, (*counter)->name, SUM_COLUMNS);
+	table_column(table, title, COLUMN_NAME, COLUMN_NEEDED);
 }
 
-static void counter_cells(struct table *table, const struct call_sums *sums, bool is_known)
+static void time_cell(struct table *table, bool is_known, uint64_t ns)
 {
-	for (size_t i = 0; i < table->calls->counters.count; i++) {
-		const struct event *counter = table->calls->counters.items[i];
+	table_name(table, is_known ? STYLE_PLAIN : STYLE_DIM,
+		   is_known ? units_duration(ns).text : "-", "");
+}
+
+static void count_cell(struct table *table, const char *style, uint64_t count)
+{
+	table_name(table, count ? style : STYLE_DIM, units_count(count).text, "");
+}
+
+static void counter_cells(struct table *table, const struct calls *calls,
+			  const struct call_sums *sums, bool is_known)
+{
+	for (size_t i = 0; i < calls->counters.count; i++) {
 		uint64_t count = sums->counts[i].exclusive;
 
-		if (!is_known || counter->kind == EVENT_CLOCK)
-			time_cell(table, counter_columns(counter), is_known, count);
+		if (!is_known || calls->counters.items[i]->kind == EVENT_CLOCK)
+			time_cell(table, is_known, count);
 		else
-			cell(table, STYLE_PLAIN, counter_columns(counter),
-			     count < 1000000 ? units_count(count).text : units_rounded(count).text);
+			table_name(table, STYLE_PLAIN,
+				   count < 1000000 ? units_count(count).text :
+						     units_rounded(count).text,
+				   "");
 	}
 }
 
 /* What tells it from a namesake, and what is special about its figures. */
-static char *suffix_of(const struct table *table, const struct called_function *function)
+static char *suffix_of(const struct layout *layout, const struct called_function *function)
 {
 	const struct probe *probe = function->probe;
 	bool has_place = probe && *probe->place &&
@@ -127,76 +104,66 @@ static char *suffix_of(const struct table *table, const struct called_function *
 			 function->is_gone    ? gone :
 			 function->is_refused ? " (refused)" :
 						"",
-			 table->has_times && !function->is_timed ? " (counted)" : "");
+			 layout->has_times && !function->is_timed ? " (counted)" : "");
 }
 
 /* A name is what a row is read for, so it gets room even if the line then wraps. */
-static void end_with_name(struct table *table, const struct called_function *function)
+static void name_cell(struct table *table, const struct layout *layout, const char *margin,
+		      const struct called_function *function)
 {
-	const struct page *page = table->page;
-	AUTO_FREE char *suffix = suffix_of(table, function);
-	size_t least = 2 * MIN_NAME_COLUMNS + text_width(suffix);
+	AUTO_FREE char *suffix = suffix_of(layout, function);
+	AUTO_FREE char *name = xasprintf("%s%s", margin, function->name);
 
-	fputc(' ', page->file);
-	page_name(page, function->site == SITE_KERNEL ? STYLE_KERNEL : STYLE_PLAIN, function->name,
-		  suffix,
-		  page->width ? MAX(page->width, table->used + 1 + least) - table->used - 1 :
-				SIZE_MAX);
-	fputc('\n', page->file);
-	table->used = 0;
+	table->least_name = MAX(table->least_name,
+				2 * (strlen(margin) + MIN_NAME_COLUMNS) + text_width(suffix));
+	table_name(table, function->site == SITE_KERNEL ? STYLE_KERNEL : STYLE_PLAIN, name, suffix);
 }
 
-static void end_titles(struct table *table, const char *last)
-{
-	counter_titles(table);
-	fputc(' ', table->page->file);
-	page_put(table->page, STYLE_BOLD, last);
-	fputc('\n', table->page->file);
-	table->used = 0;
-}
-
-static void print_titles(struct table *table)
+static void function_columns(struct table *table, const struct layout *layout)
 {
 	static const char *const spreads[] = { "MIN", "MEAN", "P50", "P99", "MAX" };
+	bool is_wide = !layout->page->width || layout->page->width >= WIDE_PAGE;
 
-	cell(table, STYLE_BOLD, table->calls_columns, "CALLS");
-	if (table->missed_columns)
-		cell(table, STYLE_BOLD, table->missed_columns, "MISSED");
-	if (table->unwound_columns)
-		cell(table, STYLE_BOLD, table->unwound_columns, "UNWOUND");
-	if (table->open_columns)
-		cell(table, STYLE_BOLD, table->open_columns, "OPEN");
-	if (table->has_times) {
-		cell(table, STYLE_BOLD, SUM_COLUMNS + 1, "INCLUSIVE");
-		cell(table, STYLE_BOLD, SUM_COLUMNS, "EXCLUSIVE");
+	number_column(table, "CALLS", layout->calls_columns);
+	if (layout->has_missed)
+		number_column(table, "MISSED", 0);
+	if (layout->has_unwound)
+		number_column(table, "UNWOUND", 0);
+	if (layout->has_open)
+		number_column(table, "OPEN", 0);
+	if (layout->has_times) {
+		number_column(table, "INCLUSIVE", SUM_COLUMNS + 1);
+		number_column(table, "EXCLUSIVE", SUM_COLUMNS);
 		for (size_t i = 0; i < ARRAY_SIZE(spreads); i++)
-			cell(table, STYLE_BOLD, table->time_columns, spreads[i]);
+			number_column(table, spreads[i], TIME_COLUMNS + is_wide);
 	}
-	end_titles(table, "FUNCTION");
+	last_columns(table, layout, "FUNCTION");
 }
 
-static void print_function(struct table *table, const struct called_function *function)
+static void add_function(struct table *table, const struct layout *layout,
+			 const struct called_function *function)
 {
 	bool has_times = function->is_timed && function->sums.returns;
 	bool has_percentiles = call_has_percentiles(function);
 
-	count_cell(table, STYLE_PLAIN, table->calls_columns, function->sums.calls);
-	count_cell(table, STYLE_HOT, table->missed_columns, function->missed);
-	count_cell(table, STYLE_WARM, table->unwound_columns, function->unwound);
-	count_cell(table, STYLE_WARM, table->open_columns, open_calls(function));
-	if (table->has_times) {
-		time_cell(table, SUM_COLUMNS + 1, has_times, function->sums.time.inclusive);
-		time_cell(table, SUM_COLUMNS, has_times, function->sums.time.exclusive);
-		time_cell(table, table->time_columns, has_times, function->min_ns);
-		time_cell(table, table->time_columns, has_times, call_mean_ns(function));
-		time_cell(table, table->time_columns, has_percentiles,
-			  call_percentile_ns(function, 50));
-		time_cell(table, table->time_columns, has_percentiles,
-			  call_percentile_ns(function, 99));
-		time_cell(table, table->time_columns, has_times, function->max_ns);
+	count_cell(table, STYLE_PLAIN, function->sums.calls);
+	if (layout->has_missed)
+		count_cell(table, STYLE_HOT, function->missed);
+	if (layout->has_unwound)
+		count_cell(table, STYLE_WARM, function->unwound);
+	if (layout->has_open)
+		count_cell(table, STYLE_WARM, open_calls(function));
+	if (layout->has_times) {
+		time_cell(table, has_times, function->sums.time.inclusive);
+		time_cell(table, has_times, function->sums.time.exclusive);
+		time_cell(table, has_times, function->min_ns);
+		time_cell(table, has_times, call_mean_ns(function));
+		time_cell(table, has_percentiles, call_percentile_ns(function, 50));
+		time_cell(table, has_percentiles, call_percentile_ns(function, 99));
+		time_cell(table, has_times, function->max_ns);
 	}
-	counter_cells(table, &function->sums, has_times);
-	end_with_name(table, function);
+	counter_cells(table, layout->calls, &function->sums, has_times);
+	name_cell(table, layout, "", function);
 }
 
 static void print_remark(const struct page *page, char *text)
@@ -206,10 +173,11 @@ static void print_remark(const struct page *page, char *text)
 }
 
 /* Rows double in length, as the module's finer buckets nest in powers of two. */
-static void print_histogram(struct table *table, const struct called_function *function)
+static void print_histogram(const struct layout *layout, const struct called_function *function)
 {
+	CLEANUP(table_release) struct table heading = { .hides_titles = true, .indent = 1 };
+	FILE *file = layout->page->file;
 	uint64_t rows[64] = {}, most = 0;
-	FILE *file = table->page->file;
 	int first = 63, last = 0;
 
 	vector_for_each(bucket, &function->buckets) {
@@ -222,46 +190,49 @@ static void print_histogram(struct table *table, const struct called_function *f
 	}
 	if (!most)
 		return;
+	table_column(&heading, "", COLUMN_NAME, COLUMN_NEEDED);
+	name_cell(&heading, layout, "", function);
 	fputc('\n', file);
-	end_with_name(table, function);
+	table_print(&heading, layout->page);
 	for (int row = first; row <= last; row++) {
 		size_t bar = (size_t)((double)rows[row] / (double)most * BAR_COLUMNS);
+		struct units_text from = units_duration(row ? 1ULL << row : 0);
+		struct units_text to = units_duration(row < 63 ? 2ULL << row : UINT64_MAX);
 
-		time_cell(table, TIME_COLUMNS + 2, true, row ? 1ULL << row : 0);
-		fputs("- ", file);
-		time_cell(table, TIME_COLUMNS, true, row < 63 ? 2ULL << row : UINT64_MAX);
-		count_cell(table, STYLE_PLAIN, table->calls_columns + 1, rows[row]);
+		/* A width in bytes would be wrong for "µs". */
+		fprintf(file, "%*s%s - %*s%s %*s ", TIME_COLUMNS + 2 - (int)text_width(from.text),
+			"", from.text, MAX(TIME_COLUMNS - (int)text_width(to.text), 0), "", to.text,
+			(int)layout->calls_columns + 1, units_count(rows[row]).text);
 		for (size_t i = 0; i < bar; i++)
 			fputs("█", file);
 		fputs(rows[row] && !bar ? "▏\n" : "\n", file);
 	}
-	table->used = 0;
 }
 
-static void print_tree(struct table *table)
+static void print_tree(const struct layout *layout)
 {
-	FILE *file = table->page->file;
+	CLEANUP(table_release) struct table table = { .is_tight = true };
 
-	fputc('\n', file);
-	cell(table, STYLE_BOLD, table->calls_columns, "CALLS");
-	cell(table, STYLE_BOLD, SUM_COLUMNS + 1, "INCLUSIVE");
-	cell(table, STYLE_BOLD, SUM_COLUMNS, "EXCLUSIVE");
-	end_titles(table, "PATH");
-	vector_for_each(path, &table->calls->paths) {
+	number_column(&table, "CALLS", layout->calls_columns);
+	number_column(&table, "INCLUSIVE", SUM_COLUMNS + 1);
+	number_column(&table, "EXCLUSIVE", SUM_COLUMNS);
+	last_columns(&table, layout, "PATH");
+	vector_for_each(path, &layout->calls->paths) {
 		const struct call_sums *sums = &path->sums;
 		int indent = (int)MIN(path->depth, MAX_LEVELS) * LEVEL_COLUMNS;
 		bool has_times = path->function->is_timed && sums->returns;
+		AUTO_FREE char *margin = path->depth > MAX_LEVELS ?
+						 xasprintf("%*zu: ", indent - 2, path->depth) :
+						 xasprintf("%*s", indent, "");
 
-		count_cell(table, STYLE_PLAIN, table->calls_columns, sums->calls);
-		time_cell(table, SUM_COLUMNS + 1, has_times, sums->time.inclusive);
-		time_cell(table, SUM_COLUMNS, has_times, sums->time.exclusive);
-		counter_cells(table, sums, has_times);
-		if (path->depth > MAX_LEVELS)
-			table->used += fprintf(file, "%*zu:", indent - 1, path->depth);
-		else
-			table->used += fprintf(file, "%*s", indent, "");
-		end_with_name(table, path->function);
+		count_cell(&table, STYLE_PLAIN, sums->calls);
+		time_cell(&table, has_times, sums->time.inclusive);
+		time_cell(&table, has_times, sums->time.exclusive);
+		counter_cells(&table, layout->calls, sums, has_times);
+		name_cell(&table, layout, margin, path->function);
 	}
+	fputc('\n', layout->page->file);
+	table_print(&table, layout->page);
 }
 
 static void print_cost(const struct page *page, const struct calls *calls, enum probe_site site,
@@ -293,10 +264,10 @@ static void print_cost(const struct page *page, const struct calls *calls, enum 
 			       is_timed ? inside : ""));
 }
 
-static void print_remarks(const struct table *table)
+static void print_remarks(const struct layout *layout)
 {
-	const struct calls *calls = table->calls;
-	const struct page *page = table->page;
+	const struct calls *calls = layout->calls;
+	const struct page *page = layout->page;
 	uint64_t counts[PROBE_SITES][2] = {};
 	bool throttled = false;
 
@@ -304,11 +275,11 @@ static void print_remarks(const struct table *table)
 		counts[function->site][function->is_timed] += function->sums.calls;
 		throttled |= function->is_throttled;
 	}
-	if (table->unwound_columns)
+	if (layout->has_unwound)
 		page_wrap(
 			page, 0, STYLE_DIM,
 			"UNWOUND calls have no time: an exception, a panic or a longjmp left them");
-	if (table->open_columns)
+	if (layout->has_open)
 		page_wrap(
 			page, 0, STYLE_DIM,
 			"OPEN calls have no time: the run or their thread ended with no return seen");
@@ -342,7 +313,8 @@ static void print_heading(const struct page *page, const struct calls *calls, si
 void calls_text(const struct page *page, const struct calls *calls, const struct calls_view *view)
 {
 	AUTO_FREE const struct called_function **rows = calls_sorted(calls, view->order);
-	struct table table = make_table(page, calls);
+	CLEANUP(table_release) struct table table = { .is_tight = true };
+	const struct layout layout = make_layout(page, calls);
 	size_t count = 0, called = 0, shown;
 
 	for (size_t i = 0; i < calls->functions.count; i++) {
@@ -354,19 +326,20 @@ void calls_text(const struct page *page, const struct calls *calls, const struct
 	}
 	shown = view->limit ? MIN(count, view->limit) : count;
 	print_heading(page, calls, called);
-	if (shown)
-		print_titles(&table);
+	function_columns(&table, &layout);
 	for (size_t i = 0; i < shown; i++)
-		print_function(&table, rows[i]);
+		add_function(&table, &layout, rows[i]);
+	if (shown)
+		table_print(&table, page);
 	if (shown < count)
 		print_remark(page, xasprintf("%s more; --limit 0 shows all",
 					     units_count(count - shown).text));
 	for (size_t i = 0; view->histograms && i < shown; i++)
-		print_histogram(&table, rows[i]);
+		print_histogram(&layout, rows[i]);
 	if (view->tree && calls->paths.count)
-		print_tree(&table);
+		print_tree(&layout);
 	if (called) {
 		fputc('\n', page->file);
-		print_remarks(&table);
+		print_remarks(&layout);
 	}
 }

@@ -241,6 +241,8 @@ static int run(struct diff *diff)
 		evidence_check_side(&before, &diff->doubts);
 		evidence_check_side(&after, &diff->doubts);
 	}
+	diff->options.spent[BEFORE] = first;
+	diff->options.spent[AFTER] = second;
 	error = error ?: comparison_make(&before, &after, &diff->options, &diff->comparison);
 	/* Such as a side without samples, which has no shares to compare. */
 	if (error && diff->doubts.count)

@@ -15,6 +15,7 @@
 #include "collect/drain.h"
 #include "collect/preamble.h"
 #include "control/script.h"
+#include "loader/inquirer.h"
 
 #ifdef __aarch64__
 #define THIS_MACHINE KSONDE_MACHINE_ARM64
@@ -39,6 +40,7 @@ struct collector {
 	struct notices notices;
 	struct accounts accounts;
 	struct drain drain;
+	struct worker_inquirer inquirer;
 	struct collector_summary summary;
 	uint64_t start_time;
 	/* The CPU time of this process at the start, and when the elapsed time was last read. */
@@ -165,11 +167,15 @@ void collector_destroy(struct collector *collector)
 		return;
 	drain = &collector->drain;
 	end_session(collector);
-	if (drain->loader)
-		loader_serve(drain->loader, NULL);
-	resolver_destroy(drain->resolver);
+	if (drain->loader) {
+		loader_stop(drain->loader);
+		namer_close(drain->namer);
+	}
+	/* A worker that is left behind may use any of these. */
 	if (workers_destroy(drain->workers)) {
+		resolver_destroy(drain->resolver);
 		loader_destroy(drain->loader);
+		namer_destroy(drain->namer);
 		store_destroy(collector->store);
 	}
 	drain_release(drain);
@@ -229,9 +235,12 @@ static void connect_stages(struct collector *collector)
 						     options->events->event_of_source;
 	struct drain *drain = &collector->drain;
 
+	collector->inquirer = inquirer_on(drain->workers);
+	drain->namer = namer_create(collector->sink, drain->workers);
 	drain->loader = loader_create(&(struct loader_options){
 		.control = collector->control,
 		.workers = drain->workers,
+		.namer = drain->namer,
 		.notices = &collector->notices,
 		.debug_directories = options->debug_directories,
 		.debug_directory_count = options->debug_directory_count,
@@ -241,8 +250,9 @@ static void connect_stages(struct collector *collector)
 		.read_ahead = collector->follows_tasks && !collector->store,
 	});
 	drain->resolver = resolver_create(&(struct resolver_options){
-		.sink = collector->sink,
+		.sink = namer_sink(drain->namer),
 		.files = loader_source(drain->loader),
+		.inquirer = &collector->inquirer.inquirer,
 		.kernel = options->events->kernel,
 		.event_of_source = events.items,
 		.sources = events.count,
@@ -338,11 +348,12 @@ static struct error *update_accounts(struct collector *collector)
 
 static struct error *save(struct collector *collector)
 {
+	struct sink *named = namer_sink(collector->drain.namer);
 	struct mallinfo2 heap = mallinfo2();
 
 	if (heap.uordblks + heap.hblkhd > HEAP_BUDGET)
 		resolver_save_memory(collector->drain.resolver);
-	return update_accounts(collector) ?: collector->sink->flush(collector->sink);
+	return update_accounts(collector) ?: named->flush(named);
 }
 
 static struct error *tick(struct collector *collector)
@@ -424,15 +435,18 @@ static struct error *drain_rest(struct collector *collector)
 	drain->session_stopped = true;
 	drain->input_fd = NULL;
 	while (!error) {
-		error = drain_flushed(drain, &drained);
-		resolver_catch_up(drain->resolver);
-		if (error || (drained && !resolver_waiting_bytes(drain->resolver) &&
-			      (impatient || !loader_is_busy(drain->loader))))
+		if (!drained)
+			error = drain_flushed(drain, &drained);
+		if (error || (drained && (impatient ? !resolver_waiting_bytes(drain->resolver) :
+						      !drain_is_waiting(drain) &&
+							      !loader_is_busy(drain->loader))))
 			break;
-		if (impatient)
+		if (impatient) {
 			resolver_give_up(drain->resolver);
-		else
+			namer_settle(drain->namer);
+		} else {
 			error = drain_wait(drain, collector->signal_fd, &wake);
+		}
 		impatient = impatient || take_signal(collector);
 	}
 	return error;
@@ -469,8 +483,10 @@ static struct error *end_stream(struct collector *collector)
 	/* At a cut, the time since the tick is the next stream's. */
 	uint64_t cpu_ns = summary->measuring ? collector->cpu_ns_at_elapsed :
 					       clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	struct sink *named = namer_sink(collector->drain.namer);
 	struct rusage usage = {};
 
+	namer_settle(collector->drain.namer);
 	getrusage(RUSAGE_SELF, &usage);
 	summary->end = (struct sink_end){
 		.time = collector->start_time + summary->elapsed_ns,
@@ -483,8 +499,8 @@ static struct error *end_stream(struct collector *collector)
 		.finishing_cpu_ns = cpu_ns - collector->cpu_ns_at_elapsed,
 		.flags = end_flags(collector),
 	};
-	collector->sink->end(collector->sink, &summary->end);
-	return collector->sink->flush(collector->sink);
+	named->end(named, &summary->end);
+	return named->flush(named);
 }
 
 struct error *collector_cut(struct collector *collector)
@@ -559,8 +575,10 @@ struct error *collector_run(struct collector *collector, struct sink *sink,
 	error = error ?: follow_target(collector);
 	error = error ?: finish(collector);
 	/* Whatever went wrong, what has been resolved is kept. */
-	if (error && collector->summary.began)
+	if (error && collector->summary.began) {
+		namer_settle(collector->drain.namer);
 		error_free(sink->flush(sink));
+	}
 	end_session(collector);
 	/* Jobs may still finish, and the sink is the caller's again. */
 	notices_close(&collector->notices);

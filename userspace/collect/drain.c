@@ -7,9 +7,10 @@
 #include "base/clock.h"
 
 #define TICK_NS (WORKERS_WATCH_MS * NS_PER_MS)
-#define JIT_WATCH_NS (4 * NS_PER_MS)
 /* Beyond this, samples wait in the module's buffers for a while, and then go without names. */
 #define MOST_WAITING_BYTES (12 << 20)
+/* Of records behind frames that a worker is naming. */
+#define MOST_HELD_BYTES (4 << 20)
 #define MOST_HELD_UP_TICKS (2000 / WORKERS_WATCH_MS)
 
 enum {
@@ -37,13 +38,24 @@ struct error *drain_journal(struct drain *drain)
 		error = resolver_add_journal(drain->resolver, records.at, size);
 		if (error)
 			return error;
-		loader_add_journal(drain->loader, records.at, size);
 	}
 }
 
 static bool is_held_up(const struct drain *drain)
 {
-	return resolver_waiting_bytes(drain->resolver) >= MOST_WAITING_BYTES;
+	return resolver_waiting_bytes(drain->resolver) >= MOST_WAITING_BYTES ||
+	       namer_held_bytes(drain->namer) >= MOST_HELD_BYTES;
+}
+
+bool drain_is_waiting(const struct drain *drain)
+{
+	return resolver_is_waiting(drain->resolver) || namer_held_bytes(drain->namer);
+}
+
+static void catch_up(struct drain *drain)
+{
+	resolver_catch_up(drain->resolver);
+	namer_send(drain->namer);
 }
 
 /* One read's worth. The journal comes between reading samples and resolving them. */
@@ -137,7 +149,9 @@ static void tick(struct drain *drain, uint64_t now)
 	if (drain->next_tick < now + TICK_NS / 2)
 		drain->next_tick = now + TICK_NS;
 	workers_watch(drain->workers);
-	drain->held_up_ticks = is_held_up(drain) ? drain->held_up_ticks + 1 : 0;
+	drain->held_up_ticks = resolver_waiting_bytes(drain->resolver) >= MOST_WAITING_BYTES ?
+				       drain->held_up_ticks + 1 :
+				       0;
 	if (drain->held_up_ticks >= MOST_HELD_UP_TICKS) {
 		const char *path = resolver_give_up(drain->resolver);
 
@@ -154,7 +168,6 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC), until;
 	struct timespec patience;
-	struct error *error;
 	size_t count;
 
 	*wake = (struct wake){};
@@ -164,9 +177,10 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 	}
 	drain->polled.items[POLL_CALLER].fd = fd;
 	drain->polled.items[POLL_INPUT].fd = drain->input_fd ? *drain->input_fd : -1;
-	count = count_to_poll(drain);
 	until = resolver_watch_jits(drain->resolver) ? MIN(drain->next_tick, now + JIT_WATCH_NS) :
 						       drain->next_tick;
+	catch_up(drain);
+	count = count_to_poll(drain);
 	patience = clock_timespec(until > now ? until - now : 0);
 	if (ppoll(drain->polled.items, count, &patience, NULL) < 0)
 		return errno == EINTR ? NULL : error_new(errno, "cannot wait for samples: %m");
@@ -178,13 +192,14 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake)
 	if (drain->polled.items[POLL_INPUT].revents & ~POLLIN)
 		drain->input_fd = NULL;
 	wake->tick = now >= drain->next_tick;
-	if (drain->polled.items[POLL_WORKERS].revents)
+	if (drain->polled.items[POLL_WORKERS].revents) {
 		workers_finish(drain->workers);
+		/* Before newer samples of the same threads. */
+		catch_up(drain);
+	}
 	if (wake->tick)
 		tick(drain, now);
-	error = serve_session(drain, count);
-	resolver_catch_up(drain->resolver);
-	return error;
+	return serve_session(drain, count);
 }
 
 struct error *drain_and_name(struct drain *drain)
@@ -196,8 +211,8 @@ struct error *drain_and_name(struct drain *drain)
 	while (!error) {
 		if (!drained)
 			error = drain_flushed(drain, &drained);
-		resolver_catch_up(drain->resolver);
-		if (error || (drained && !resolver_waiting_bytes(drain->resolver)))
+		catch_up(drain);
+		if (error || (drained && !drain_is_waiting(drain)))
 			break;
 		error = drain_wait(drain, -1, &wake);
 	}

@@ -13,6 +13,7 @@ struct drain {
 	struct buffers *buffers;
 	struct workers *workers;
 	struct loader *loader;
+	struct namer *namer;
 	struct resolver *resolver;
 	struct notices *notices;
 	/* If set, it sees each block's records before the resolver does. */
@@ -41,7 +42,9 @@ struct error *drain_wait(struct drain *drain, int fd, struct wake *wake) MUST_CH
 struct error *drain_journal(struct drain *drain) MUST_CHECK;
 /* Reads all that a FLUSH or STOP has made readable, unless too many samples wait for files. */
 struct error *drain_flushed(struct drain *drain, bool *drained) MUST_CHECK;
-/* The same, but waits for those files, until every stack has its names. */
+/* Whether some of what was read has not reached the sink, or names are still being asked for. */
+bool drain_is_waiting(const struct drain *drain);
+/* As drain_flushed(), but waits until every stack has reached the sink with its names. */
 struct error *drain_and_name(struct drain *drain) MUST_CHECK;
 
 #endif

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The first records of a stream. */
 #ifndef COLLECT_PREAMBLE_H
 #define COLLECT_PREAMBLE_H
 

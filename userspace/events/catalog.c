@@ -10,86 +10,12 @@
 #include "base/text.h"
 #include "events/family.h"
 
-const char *const catalog_group_names[CATALOG_GROUPS] = {
-	[CATALOG_HARDWARE] = "hardware", [CATALOG_CACHE] = "cache",
-	[CATALOG_SOFTWARE] = "software", [CATALOG_PMU] = "pmu",
-	[CATALOG_LIBPFM] = "libpfm",	 [CATALOG_TRACEPOINT] = "tracepoint",
-	[CATALOG_PROBE] = "probe",
-};
-
-void catalog_add(event_catalog *catalog, enum catalog_group group, char *name, const char *alias,
-		 const char *description)
-{
-	struct catalog_entry *entry = vector_add(catalog);
-
-	entry->group = group;
-	entry->name = name;
-	entry->alias = alias;
-	entry->description = description ? xstrdup(description) : NULL;
-}
-
-static void entry_clear(struct catalog_entry *entry)
-{
-	free(entry->name);
-	free(entry->description);
-	free(entry->refusal);
-}
-
-void catalog_clear(event_catalog *catalog)
-{
-	vector_for_each(entry, catalog)
-		entry_clear(entry);
-	free(catalog->items);
-	*catalog = (event_catalog){};
-}
-
-/* Every name but the functions'. The error is about tracepoints; the rest is there even so. */
-static struct error *load_names(const struct events *events, const pmu_list *pmus,
-				event_catalog *catalog)
-{
-	generic_list(catalog);
-	pmu_list_aliases(pmus, catalog);
-	/* libpfm goes by the CPU's model, also in a virtual machine that hides the PMU. */
-	if (pmus_count_cores(pmus))
-		pfm_list(catalog);
-	return tracepoint_list(events, catalog);
-}
-
-/* "pmu/name/" and "pmu::NAME" may be typed without their PMU. */
-static char *short_name(const struct catalog_entry *entry)
-{
-	const char *name = entry->name;
-
-	if (entry->group == CATALOG_PMU)
-		name = strchr(name, '/') + 1;
-	else if (entry->group == CATALOG_LIBPFM)
-		name = strstr(name, "::") + 2;
-	return xstrndup(name, strcspn(name, "/"));
-}
-
-char *catalog_suggest(const struct events *events, const char *typed)
-{
-	CLEANUP(pmus_clear) pmu_list pmus = pmus_load(events);
-	CLEANUP(catalog_clear) event_catalog catalog = {};
-	struct text_suggestions suggestions = { .typed = typed };
-
-	error_free(load_names(events, &pmus, &catalog));
-	vector_for_each(entry, &catalog) {
-		AUTO_FREE char *name = short_name(entry);
-
-		text_suggest(&suggestions, strstr(typed, "::") ? entry->name : name);
-		if (entry->alias)
-			text_suggest(&suggestions, entry->alias);
-	}
-	return text_suggestions_finish(&suggestions);
-}
-
 static bool matches(const struct catalog_entry *entry, const char *pattern)
 {
 	const char *group = catalog_group_names[entry->group];
 	AUTO_FREE char *glob = xasprintf(is_glob(pattern) ? "%s" : "*%s*", pattern);
 	AUTO_FREE char *prefixed = xasprintf("%s:%s", group, entry->name);
-	AUTO_FREE char *name = short_name(entry);
+	AUTO_FREE char *name = catalog_short_name(entry);
 
 	if (!strncmp(pattern, group, strlen(group)) && strchr(":", pattern[strlen(group)]))
 		return !fnmatch(glob, prefixed, 0);
@@ -135,6 +61,64 @@ static bool is_present(const struct catalog_entry *entry, const pmu_list *pmus, 
 	return false;
 }
 
+/* Sources are checked as they are added, and nothing is probed before they are attached. */
+static struct error *ask_module(struct events *events, struct control *control)
+{
+	struct session_request request = {
+		.mode = KSONDE_MODE_CALLS,
+		.cgroup_fd = -1,
+		.uses = events_uses(events),
+	};
+	struct ksonde_session_status session;
+
+	return control_create(control, &request, &session) ?: events_add(events, control, &session);
+}
+
+static void list_probes(const struct event *event, event_catalog *catalog)
+{
+	const struct probe *listed = NULL;
+
+	vector_for_each(probe, &event->probes) {
+		if (listed && !strcmp(listed->function, probe->function) &&
+		    !strcmp(listed->place, probe->place) && !listed->refusal == !probe->refusal)
+			continue;
+		listed = probe;
+		catalog_add(catalog, CATALOG_PROBE,
+			    xasprintf("%.*s%s%s%s", (int)strcspn(event->name, ":") + 1, event->name,
+				      probe->place, *probe->place ? ":" : "", probe->function),
+			    NULL, NULL);
+		if (probe->refusal)
+			catalog->items[catalog->count - 1].refusal = xstrdup(probe->refusal);
+	}
+}
+
+struct error *catalog_try_probes(struct events *events, const char *pattern,
+				 struct control *control, event_catalog *catalog)
+{
+	struct event *event;
+	struct error *error;
+	const char *rest = "";
+
+	if (!is_probe(pattern))
+		return error_new(EINVAL, "only probes are checked; write it like 'kprobe:vfs_*'");
+	/* With no function named, all of them. */
+	if (pattern[strlen(pattern) - 1] == ':')
+		rest = "*";
+	else if (probe_uprobe_length(pattern) && strchr(pattern, ':') == strrchr(pattern, ':'))
+		rest = ":*";
+	events->is_listing = true;
+	event = vector_add(&events->list);
+	event->name = xasprintf("%s%s", pattern, rest);
+	error = probe_parse(events, event, event->name);
+	if (!error && control)
+		error = event->probes.count > KSONDE_MAX_SOURCES ? probe_check_matches(event) :
+								   ask_module(events, control);
+	if (error)
+		return error_context(error, "%s", pattern);
+	list_probes(event, catalog);
+	return NULL;
+}
+
 struct error *catalog_load(struct events *events, const char *pattern, event_catalog *catalog)
 {
 	CLEANUP(error_free_cleanup) struct error *no_tracepoints = NULL;
@@ -144,12 +128,12 @@ struct error *catalog_load(struct events *events, const char *pattern, event_cat
 
 	if (pattern && is_probe(pattern))
 		return catalog_try_probes(events, pattern, NULL, catalog);
-	no_tracepoints = load_names(events, &pmus, catalog);
+	no_tracepoints = catalog_load_names(events, &pmus, catalog);
 	vector_for_each(entry, catalog) {
 		if ((!pattern || matches(entry, pattern)) && is_present(entry, &pmus, &untried))
 			catalog->items[kept++] = *entry;
 		else
-			entry_clear(entry);
+			catalog_entry_clear(entry);
 	}
 	catalog->count = kept;
 	if (untried)

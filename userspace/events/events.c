@@ -2,11 +2,9 @@
 /* The syntax of -e, and which family of names is asked in what order. */
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/text.h"
 #include "events/family.h"
@@ -19,89 +17,6 @@
 #define FOREIGN_MODIFIERS "pPSDWeb"
 #define PRIVILEGE_LEVELS (KSONDE_EXCLUDE_USER | KSONDE_EXCLUDE_KERNEL | KSONDE_EXCLUDE_HYPERVISOR)
 #define MACHINES (KSONDE_EXCLUDE_HOST | KSONDE_EXCLUDE_GUEST)
-
-bool is_glob(const char *text)
-{
-	return strpbrk(text, "*?[");
-}
-
-void events_notice(struct events *events, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	*vector_add(&events->notices) = text_format(format, arguments);
-	va_end(arguments);
-}
-
-static bool is_of_core(uint32_t type)
-{
-	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
-}
-
-struct source_request *event_add_counter(struct event *event, const struct pmu *pmu, uint32_t type,
-					 uint64_t config)
-{
-	struct source_request *request = vector_add(&event->requests);
-
-	request->kind = KSONDE_SOURCE_PERF;
-	request->perf_type = type;
-	request->config[0] = config;
-	/* Some PMUs refuse to count guests, and KVM may refuse new guests while one does. */
-	if (pmu ? pmu->is_core : is_of_core(type))
-		request->exclude = KSONDE_EXCLUDE_GUEST;
-	if (!pmu)
-		return request;
-	vector_for_each(cpu, &pmu->cpus)
-		*vector_add(&request->cpus) = *cpu;
-	event->is_outside_core = !pmu->is_core;
-	if (event->requests.count > 1)
-		event->is_hybrid = pmu->is_core;
-	if (strchr(event->name, '/'))
-		request->name = xasprintf("%s%s", pmu->name, strchr(event->name, '/'));
-	else
-		request->name = xasprintf("%s/%s/", pmu->name, event->name);
-	return request;
-}
-
-void event_clear(struct event *event)
-{
-	vector_for_each(request, &event->requests) {
-		free((char *)request->name);
-		free(request->cpus.items);
-	}
-	vector_for_each(probe, &event->probes)
-		probe_clear(probe);
-	vector_for_each(file, &event->files) {
-		cleanup_close(&file->fd);
-		if (file->mapping != MAP_FAILED)
-			munmap(file->mapping, file->size);
-	}
-	free(event->requests.items);
-	free(event->probes.items);
-	free(event->files.items);
-	free(event->sources.items);
-	free(event->name);
-	free(event->scaled_unit);
-	free(event->missing);
-	*event = (struct event){};
-}
-
-void events_clear(struct events *events)
-{
-	vector_for_each(event, &events->list)
-		event_clear(event);
-	free(events->list.items);
-	free(events->event_of_source.items);
-	free(events->request_of_source.items);
-	free(events->scope.pids.items);
-	free(events->next_of_name.items);
-	idmap_clear(&events->first_of_name);
-	idmap_clear(&events->probed);
-	string_list_clear(&events->notices);
-	kernel_symbols_destroy(events->kernel);
-	*events = (struct events){ .paths = events->paths };
-}
 
 static struct error *apply_modifiers(struct event *event, const char *modifiers)
 {

@@ -19,21 +19,35 @@ struct pmu {
 
 typedef VECTOR(struct pmu) pmu_list;
 
-/* events.c */
+/* event.c */
 void event_clear(struct event *event);
 /* @pmu may be NULL. */
 struct source_request *event_add_counter(struct event *event, const struct pmu *pmu, uint32_t type,
 					 uint64_t config);
 void events_notice(struct events *events, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* Takes the strings of both. */
+void probe_add(struct event *event, struct source_request request, struct probe probe);
+void probe_clear(struct probe *probe);
+size_t pmus_count_cores(const pmu_list *pmus);
 bool is_glob(const char *text);
+bool parse_number(const char *text, uint64_t *value);
 
 /* rate.c */
 void event_set_rate(struct event *event, uint32_t frequency, uint64_t period);
 
-/* catalog.c; it takes @name. */
+/* catalog_entries.c */
+/* Takes @name. */
 void catalog_add(event_catalog *catalog, enum catalog_group group, char *name, const char *alias,
 		 const char *description);
+void catalog_entry_clear(struct catalog_entry *entry);
+
+/* catalog_names.c */
+/* Every name but the functions'. The error is about tracepoints; the rest is there even so. */
+struct error *catalog_load_names(const struct events *events, const pmu_list *pmus,
+				 event_catalog *catalog);
+/* "pmu/name/" and "pmu::NAME" may be typed without their PMU. Free it. */
+char *catalog_short_name(const struct catalog_entry *entry);
 /* The names nearest to @typed, or NULL. Free it. */
 char *catalog_suggest(const struct events *events, const char *typed);
 
@@ -57,12 +71,10 @@ void generic_list(event_catalog *catalog);
 /* pmu.c: what sysfs describes. */
 pmu_list pmus_load(const struct events *events);
 void pmus_clear(pmu_list *pmus);
-size_t pmus_count_cores(const pmu_list *pmus);
 struct error *pmu_parse_alias(struct event *event, const pmu_list *pmus, const char *name);
 struct error *pmu_parse_terms(struct event *event, const pmu_list *pmus, const char *name,
 			      const string_list *terms);
 void pmu_list_aliases(const pmu_list *pmus, event_catalog *catalog);
-bool parse_number(const char *text, uint64_t *value);
 
 /* pfm.c */
 struct error *pfm_parse(struct event *event, const pmu_list *pmus, const char *name);
@@ -77,9 +89,10 @@ bool is_probe(const char *text);
 /* How much of a list of events the uprobe at its start takes; 0 if there is none. */
 size_t probe_uprobe_length(const char *text);
 struct error *probe_parse(struct events *events, struct event *event, const char *text);
-/* Takes the strings of both. */
-void probe_add(struct event *event, struct source_request request, struct probe probe);
-void probe_clear(struct probe *probe);
+/* Refuses too many matches, and matches that are all refused. */
+struct error *probe_check_matches(const struct event *event);
+
+/* copies.c */
 /* Where the compiler's suffix starts in a name such as "f.isra.0", or else its end. */
 const char *probe_suffix_of(const char *name);
 /* Whether calls of a function may go to the symbol with this suffix in its place. */

@@ -48,24 +48,6 @@ void pmus_clear(pmu_list *pmus)
 	free(pmus->items);
 }
 
-size_t pmus_count_cores(const pmu_list *pmus)
-{
-	size_t cores = 0;
-
-	vector_for_each(pmu, pmus)
-		cores += pmu->is_core;
-	return cores;
-}
-
-bool parse_number(const char *text, uint64_t *value)
-{
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((uint8_t)*text) && !*end && !errno;
-}
-
 static int config_index(const char *name)
 {
 	static const char *const names[] = { "config", "config1", "config2" };

@@ -43,15 +43,8 @@ static void load_symbols(struct placing *placing, const char *root)
 	CLEANUP(binary_close_cleanup) struct binary *debug_file = debugfile_find(&search, binary);
 
 	free(search.mismatch);
-	if (!(debug_file && symbols_add_static(symbols, debug_file)) &&
-	    !symbols_add_static(symbols, binary)) {
-		CLEANUP(binary_close_cleanup) struct binary *mini = debugfile_unpack_mini(binary);
-
-		if (mini)
-			symbols_add_static(symbols, mini);
-		symbols_add_go(symbols, binary);
-		placing->is_stripped = !symbols->all.count;
-	}
+	symbols_add_static(symbols, binary, debug_file);
+	placing->is_stripped = !symbols->all.count;
 	symbols_add_exported(symbols, binary);
 }
 

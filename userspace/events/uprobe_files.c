@@ -14,26 +14,20 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/cursor.h"
 #include "base/idmap.h"
 #include "binary/libraries.h"
+#include "binary/search_paths.h"
 #include "events/uprobe.h"
 
 #define DELETED " (deleted)"
 #define PROGRAM_DIRECTORIES "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #ifdef __aarch64__
-#define TRIPLET "aarch64-linux-gnu"
 #define OWN_MACHINE EM_AARCH64
 #define NARROW_MACHINE EM_AARCH64 /* the kernel has no uprobes in 32-bit code */
 #else
-#define TRIPLET "x86_64-linux-gnu"
 #define OWN_MACHINE EM_X86_64
 #define NARROW_MACHINE EM_386
 #endif
-
-#define CACHE_MAGIC "glibc-ld.so.cache1.1"
-#define CACHE_HEADER_SIZE 48
-#define MAX_CACHE_SIZE (16 << 20)
 
 struct finding {
 	const char *name;
@@ -75,17 +69,6 @@ static int open_handle(const struct finding *finding, const char *path)
 	return (int)syscall(SYS_openat2, finding->root_fd, path, &how, sizeof(how));
 }
 
-/* Opening a device or a FIFO can block or have effects, so the type is checked first. */
-static int open_regular(int handle, struct stat *status)
-{
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", handle);
-
-	if (handle < 0 || fstat(handle, status))
-		return -1;
-	errno = S_ISDIR(status->st_mode) ? EISDIR : ENOEXEC;
-	return S_ISREG(status->st_mode) ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-}
-
 /* Containers from one image share its files, though each has a device number of its own. */
 static bool is_new(struct finding *finding, int fd, const struct stat *status)
 {
@@ -114,7 +97,7 @@ static bool take(struct finding *finding, int handle, const char *path, bool may
 	CLEANUP(binary_close_cleanup) struct binary *binary = NULL;
 	AUTO_CLOSE int owned = handle;
 	struct stat status = {};
-	int fd = open_regular(owned, &status);
+	int fd = system_open_regular(owned, &status);
 	struct error *error;
 
 	if (fd < 0) {
@@ -206,56 +189,30 @@ static void take_if_called(int fd, const char *path, void *context)
 /* All of that name: ld.so chooses by the version that a program needs, and by the CPU. */
 static bool take_cached_libraries(struct finding *finding)
 {
+	AUTO_CLOSE int handle = open_handle(finding, LIBRARY_CACHE);
+	CLEANUP(string_list_clear) string_list paths = search_paths_cached(handle);
 	size_t before = finding->found;
-	AUTO_CLOSE int handle = open_handle(finding, "/etc/ld.so.cache");
-	struct stat status;
-	AUTO_CLOSE int fd = open_regular(handle, &status);
-	AUTO_FREE char *bytes = NULL;
-	struct cursor entries;
-	const char *cache;
-	ssize_t size;
 
-	if (fd < 0 || status.st_size > MAX_CACHE_SIZE)
-		return false;
-	bytes = xcalloc(status.st_size + 1, 1);
-	size = read(fd, bytes, status.st_size);
-	/* Before glibc 2.32, a table in an older format comes first. */
-	cache = size > 0 ? memmem(bytes, size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
-	if (!cache)
-		return false;
-	size -= cache - bytes;
-	entries = cursor_over(cache, size);
-	cursor_bytes(&entries, strlen(CACHE_MAGIC));
-	for (uint64_t left = cursor_uint(&entries, 4), skip = CACHE_HEADER_SIZE - 24;
-	     left && !entries.overrun; left--, skip = 12) {
-		uint64_t path;
-
-		/* An entry has flags, a name, the path, and 12 bytes on versions and hardware. */
-		cursor_bytes(&entries, skip + 8);
-		path = cursor_uint(&entries, 4);
-		/* ldconfig lists musl too, which no program that reads this cache uses. */
-		if (path < size && is_called(cache + path, finding->name) && !is_musl(cache + path))
-			take_path(finding, cache + path);
-	}
+	/* ldconfig lists musl too, which no program that reads this cache uses. */
+	vector_for_each(path, &paths)
+		if (is_called(*path, finding->name) && !is_musl(*path))
+			take_path(finding, *path);
 	return finding->found > before;
 }
 
-/* musl has no cache, and neither have many images. */
 static bool take_listed_libraries(struct finding *finding)
 {
-	static const char *const directories[] = {
-		"/usr/lib/" TRIPLET, "/lib/" TRIPLET, "/usr/lib64",	"/lib64",
-		"/usr/lib",	     "/lib",	      "/usr/local/lib",
-	};
+	CLEANUP(string_list_clear)
+	string_list directories = search_paths_in(LIBRARY_DIRECTORIES, "");
 	size_t before = finding->found;
 
-	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
-		AUTO_CLOSE int handle = open_handle(finding, directories[i]);
+	vector_for_each(directory, &directories) {
+		AUTO_CLOSE int handle = open_handle(finding, *directory);
 		CLEANUP(string_list_clear)
 		string_list names = system_list("/proc/self/fd/%d", handle);
 
 		vector_for_each(name, &names) {
-			AUTO_FREE char *path = xasprintf("%s/%s", directories[i], *name);
+			AUTO_FREE char *path = xasprintf("%s%s", *directory, *name);
 
 			if (strstr(*name, ".so") && is_called(path, finding->name))
 				take_path(finding, path);
@@ -267,16 +224,12 @@ static bool take_listed_libraries(struct finding *finding)
 static bool take_program(struct finding *finding)
 {
 	const char *own = finding->root ? NULL : getenv("PATH");
-	AUTO_FREE char *directories = xstrdup(own ?: PROGRAM_DIRECTORIES);
+	CLEANUP(string_list_clear)
+	string_list paths = search_paths_in(own ?: PROGRAM_DIRECTORIES, finding->name);
 
-	for (char *rest = directories; rest;) {
-		const char *directory = strsep(&rest, ":");
-		AUTO_FREE char *path =
-			xasprintf("%s/%s", *directory ? directory : ".", finding->name);
-
-		if (take_path(finding, path))
+	vector_for_each(path, &paths)
+		if (take_path(finding, *path))
 			return true;
-	}
 	return false;
 }
 

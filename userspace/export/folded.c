@@ -66,13 +66,15 @@ static void put_stacks(FILE *file, const struct selection *selection,
 			fputs_unlocked(names[node->function], file);
 			fputs_unlocked(suffix_of(profile, node), file);
 		}
-		if (comparison)
-			fprintf(file, " %" PRIu64 " %.0f\n",
-				comparison->sides[BEFORE].self[stack->node].weight,
-				(double)comparison->sides[AFTER].self[stack->node].weight *
-					comparison->scale);
-		else
+		if (comparison) {
+			const struct cost *costs =
+				comparison->leaves.items[stack - selection->stacks.items].costs;
+
+			fprintf(file, " %" PRIu64 " %.0f\n", costs[BEFORE].weight,
+				(double)costs[AFTER].weight * comparison->scale);
+		} else {
 			fprintf(file, " %" PRIu64 "\n", stack->weight);
+		}
 	}
 	for (size_t i = 0; i < profile->functions.count; i++)
 		free(names[i]);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <xxhash.h>
 #include <zlib.h>
 
+#include "base/interner.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "export/tracks.h"
@@ -57,7 +57,8 @@ struct writer {
 	const struct profile *profile;
 	FILE *file;
 	z_stream gzip;
-	struct idmap strings, functions, locations;
+	struct interner strings;
+	struct idmap functions, locations;
 	struct mapping *mappings; /* by file */
 };
 
@@ -129,16 +130,13 @@ static void put_field(struct writer *writer, unsigned int field, const void *byt
 /* pprof prints names as they are, so they are made safe here. */
 static uint64_t string_id(struct writer *writer, const char *bytes)
 {
-	XXH128_hash_t hash = XXH3_128bits(bytes, strlen(bytes));
-	uint64_t known = idmap_get(&writer->strings, hash.high64, hash.low64);
-	AUTO_FREE char *safe = NULL;
+	bool is_new;
+	uint32_t number = interner_number(&writer->strings, bytes, &is_new);
+	AUTO_FREE char *safe = is_new ? text_safe(bytes) : NULL;
 
-	if (known)
-		return known - 1;
-	safe = text_safe(bytes);
-	put_field(writer, PROFILE_STRING, safe, strlen(safe));
-	idmap_set(&writer->strings, hash.high64, hash.low64, writer->strings.count + 1);
-	return writer->strings.count - 1;
+	if (safe)
+		put_field(writer, PROFILE_STRING, safe, strlen(safe));
+	return number - 1;
 }
 
 /* There is no system name, since a recording keeps only the demangled one. */
@@ -384,7 +382,7 @@ void export_pprof(FILE *file, const struct selection *selection)
 		add_number(&rest, PROFILE_COMMENT, string_id(&writer, others));
 	compress_out(&writer, &rest, Z_FINISH);
 	deflateEnd(&writer.gzip);
-	idmap_clear(&writer.strings);
+	interner_clear(&writer.strings);
 	idmap_clear(&writer.functions);
 	idmap_clear(&writer.locations);
 }

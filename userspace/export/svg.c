@@ -69,7 +69,14 @@ struct drawing {
 	const struct comparison *comparison; /* or NULL; else @selection is its sum */
 	const char *unit_suffix;
 	uint32_t rows;
+	const struct call *calls;
+	const struct change *changes; /* of a comparison, one for each call */
 };
+
+static const struct change *change_of(const struct drawing *drawing, const struct call *call)
+{
+	return &drawing->changes[call - drawing->calls];
+}
 
 static void put_escaped(FILE *file, const char *safe)
 {
@@ -91,11 +98,9 @@ static void put_shortened(FILE *file, const char *safe, size_t columns)
 static enum shade shade_of(const struct drawing *drawing, const struct call *call)
 {
 	if (drawing->comparison) {
-		struct change change = comparison_of_node(drawing->comparison, call->node);
-
-		if (!change_is_real(&change))
+		if (!change_is_real(change_of(drawing, call)))
 			return SHADE_SAME;
-		return change.amount > 0 ? SHADE_GREW : SHADE_SHRANK;
+		return change_of(drawing, call)->amount > 0 ? SHADE_GREW : SHADE_SHRANK;
 	}
 	if (!call->file)
 		return call->kind == CALL_COMM ? SHADE_COMM : SHADE_TRUNCATED;
@@ -123,24 +128,19 @@ static unsigned int colour_of(enum shade shade, int mix)
 /* A change is deepest when one side has twice the other's cost. */
 static int mix_of(const struct drawing *drawing, const struct call *call, const char *name)
 {
-	struct change change;
-
 	if (!drawing->comparison)
 		return (uint8_t)XXH3_64bits(name, strlen(name));
-	change = comparison_of_node(drawing->comparison, call->node);
-	return (int)(UINT8_MAX * fmin(1, 3 * fabs(change.amount) / (double)call->total));
+	return (int)(UINT8_MAX *
+		     fmin(1, 3 * fabs(change_of(drawing, call)->amount) / (double)call->total));
 }
 
 static char *describe(const struct drawing *drawing, const struct call *call)
 {
 	const struct selection *selection = drawing->selection;
 	AUTO_FREE char *file = text_safe(call->file ? call->file->name : "");
-	struct change change;
 
-	if (drawing->comparison) {
-		change = comparison_of_node(drawing->comparison, call->node);
-		return change_describe(drawing->comparison, &change);
-	}
+	if (drawing->comparison)
+		return change_describe(drawing->comparison, change_of(drawing, call));
 	return xasprintf("%s%s (%s), self %s%s%s%s", selection_amount(selection, call->total).text,
 			 drawing->unit_suffix, units_percent(call->total, selection->weight).text,
 			 units_percent(call->self, selection->weight).text,
@@ -309,7 +309,15 @@ static void draw(FILE *file, const struct selection *selection, const struct com
 	const struct calltree_options options = { MIN_PERCENT, MAX_FRAMES, .by_name = true };
 	struct calltree tree CLEANUP(calltree_release) = calltree_make(selection, &options);
 	AUTO_FREE char *unit_suffix = selection_unit_suffix(selection);
-	struct drawing drawing = { file, selection, comparison, unit_suffix, .rows = 1 };
+	AUTO_FREE struct change *changes = comparison ? comparison_of_calls(comparison, &tree) :
+							NULL;
+	struct drawing drawing = { file,
+				   selection,
+				   comparison,
+				   unit_suffix,
+				   .rows = 1,
+				   .calls = tree.calls.items,
+				   .changes = changes };
 
 	vector_for_each(call, &tree.calls)
 		drawing.rows = MAX(drawing.rows, call->depth + 2);

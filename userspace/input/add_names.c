@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/idmap.h"
+#include "recording/sink_filter.h"
 
 #define MAX_OPEN 400 /* well within the usual limit of 1,024 descriptors */
 
@@ -14,13 +15,14 @@ struct file {
 	struct sink_object object; /* owns its path */
 	bool is_missing;
 	bool was_told;
+	bool was_nameless; /* in the recording, for another cause than stripping */
+	struct names_survey survey; /* once it has been opened */
 	struct binary *binary;
 	struct names *names;
 };
 
 struct add_names {
-	struct sink sink;
-	struct sink *next;
+	struct sink_filter filter;
 	const struct names_options *options;
 
 	VECTOR(struct file) files;
@@ -33,7 +35,7 @@ struct add_names {
 
 static struct add_names *adder_of(struct sink *sink)
 {
-	return container_of(sink, struct add_names, sink);
+	return container_of(sink, struct add_names, filter.sink);
 }
 
 static void close_file(struct file *file)
@@ -44,8 +46,9 @@ static void close_file(struct file *file)
 
 static void tell(struct add_names *adder, struct file *file, const char *notice)
 {
-	if (notice && !file->was_told)
-		adder->next->notice(adder->next, notice);
+	if (!notice || file->was_told)
+		return;
+	adder->filter.next->notice(adder->filter.next, notice);
 	file->was_told = true;
 }
 
@@ -89,8 +92,7 @@ static struct names *names_of(struct add_names *adder, uint32_t number)
 		close_file(&adder->files.items[*slot - 1]);
 	*slot = number;
 	adder->opened++;
-	names_find(file->names, 0);
-	tell(adder, file, names_notice(file->names));
+	file->survey = names_survey(file->names);
 	return file->names;
 }
 
@@ -114,9 +116,12 @@ static void on_object(struct sink *sink, const struct sink_object *object)
 {
 	struct add_names *adder = adder_of(sink);
 	bool is_known = object->kind == OBJECT_FILE && object->build_id_size;
+	uint32_t number = is_known ? number_file(adder, object) : 0;
 
-	*vector_add(&adder->objects) = is_known ? number_file(adder, object) : 0;
-	adder->next->object(adder->next, object);
+	if (number && object->unnamed_cause != UNNAMED_STRIPPED)
+		adder->files.items[number - 1].was_nameless = true;
+	*vector_add(&adder->objects) = number;
+	adder->filter.next->object(adder->filter.next, object);
 }
 
 static void on_window(struct sink *sink)
@@ -124,7 +129,7 @@ static void on_window(struct sink *sink)
 	struct add_names *adder = adder_of(sink);
 
 	adder->objects.count = 0;
-	adder->next->window(adder->next);
+	adder->filter.next->window(adder->filter.next);
 }
 
 static bool has_source(const struct sink_place *places, uint32_t count)
@@ -150,64 +155,40 @@ static void improve(struct add_names *adder, struct sink_frame *frame, struct na
 	frame->place_count = name.place_count;
 }
 
+/* The recorder has looked in the same build, so only more than that had is worth a second look. */
+static bool may_improve(const struct file *file, const struct sink_frame *frame)
+{
+	return file->survey.has_lines || (!*frame->places->function &&
+					  (file->survey.has_private_symbols || file->was_nameless));
+}
+
 static void on_frame(struct sink *sink, const struct sink_frame *recorded)
 {
 	struct add_names *adder = adder_of(sink);
 	uint32_t number = adder->objects.items[recorded->object - 1];
 	struct sink_frame frame = *recorded;
-	struct names *names = NULL;
 
-	if (number && !has_source(frame.places, frame.place_count))
-		names = names_of(adder, number);
-	if (names)
-		improve(adder, &frame, names_find(names, frame.address));
-	adder->next->frame(adder->next, &frame);
-}
+	if (number && frame.kind == KSONDE_FRAME_NATIVE &&
+	    !has_source(frame.places, frame.place_count) && names_of(adder, number)) {
+		struct file *file = &adder->files.items[number - 1];
 
-#define PASS_ON(member, type)                                 \
-	static void on_##member(struct sink *sink, type item) \
-	{                                                     \
-		struct sink *next = adder_of(sink)->next;     \
-		next->member(next, item);                     \
+		if (may_improve(file, &frame))
+			improve(adder, &frame, names_find(file->names, frame.address));
+		tell(adder, file, names_notice(file->names));
 	}
-
-PASS_ON(run, const struct sink_run *)
-PASS_ON(event, const struct sink_event *)
-PASS_ON(node, const struct sink_node *)
-PASS_ON(thread, const struct sink_thread *)
-PASS_ON(sample, const struct sink_sample *)
-PASS_ON(totals, const struct sink_totals *)
-PASS_ON(notice, const char *)
-PASS_ON(end, const struct sink_end *)
-
-static struct error *on_flush(struct sink *sink)
-{
-	struct sink *next = adder_of(sink)->next;
-
-	return next->flush(next);
+	adder->filter.next->frame(adder->filter.next, &frame);
 }
 
 struct sink *add_names_create(struct sink *next, const struct names_options *options)
 {
 	struct add_names *adder = xcalloc(1, sizeof(*adder));
 
-	adder->sink = (struct sink){
-		.run = on_run,
-		.event = on_event,
-		.window = on_window,
-		.object = on_object,
-		.frame = on_frame,
-		.node = on_node,
-		.thread = on_thread,
-		.sample = on_sample,
-		.totals = on_totals,
-		.notice = on_notice,
-		.end = on_end,
-		.flush = on_flush,
-	};
-	adder->next = next;
+	adder->filter = sink_filter_to(next);
+	adder->filter.sink.window = on_window;
+	adder->filter.sink.object = on_object;
+	adder->filter.sink.frame = on_frame;
 	adder->options = options;
-	return &adder->sink;
+	return &adder->filter.sink;
 }
 
 void add_names_destroy(struct sink *sink)

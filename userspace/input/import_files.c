@@ -112,8 +112,9 @@ static struct binary *by_path(struct import_files *files, const struct perfdata_
 	return TAKE(binary);
 }
 
-static void want(struct file_source *source, uint32_t number)
+static void want(struct file_source *source, struct mapped_file *wanted)
 {
+	uint32_t number = wanted->id;
 	struct import_files *files = files_of(source);
 	const struct perfdata_file *file = &files->facts->files.items[number - KSONDE_FILE_FIRST];
 	struct perfdata_build_id id = file->build_id;
@@ -125,7 +126,7 @@ static void want(struct file_source *source, uint32_t number)
 		id = facts_build_id(files->facts, file->path);
 	binary = id.size ? by_build_id(files, file->path, &id) : by_path(files, file);
 	if (binary) {
-		reader = file_reader_create(binary, files->options->names);
+		reader = file_reader_create(binary, files->options->names, true);
 		files->open++;
 		if (names_notice(reader->names) && !idmap_get(&files->told, 0, number))
 			files->sink->notice(files->sink, names_notice(reader->names));
@@ -148,7 +149,7 @@ bool import_files_are_many(const struct import_files *files)
 }
 
 /* A later process may well map it again, and reading it is the dearest thing here. */
-static bool unused(struct file_source *source, uint32_t file)
+static bool unused(struct file_source *source, struct mapped_file *file)
 {
 	return import_files_are_many(files_of(source));
 }

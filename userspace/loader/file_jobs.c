@@ -114,7 +114,7 @@ void file_job_read(struct job *base, struct control *control)
 	job->error = open_binary(job, &binary);
 	if (job->error)
 		return;
-	job->reader = file_reader_create(binary, job->names);
+	job->reader = file_reader_create(binary, job->names, job->in_full);
 	if (file_stamp_holds(&job->stamp, job->fd))
 		return;
 	file_reader_destroy(TAKE(job->reader));

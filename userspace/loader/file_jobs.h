@@ -11,7 +11,7 @@
 struct file_job {
 	struct job job;
 	struct loader *loader;
-	struct held_file *owner; /* or NULL */
+	struct mapped_file *owner; /* or NULL; the job is one of its users */
 	bool awaited; /* the run waits for it */
 
 	uint32_t session;
@@ -21,6 +21,7 @@ struct file_job {
 	struct tables *tables;
 	struct store *store;
 	const struct names_options *names;
+	bool in_full; /* as for file_reader_create() */
 
 	/* Given or taken, as each function says. */
 	int fd;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/cache.h"
 #include "loader/file_jobs.h"
 
 /* For the jobs' own descriptors, debug files and the cache. */
@@ -14,21 +15,16 @@
 #define READ_AHEAD_FILES 16
 #define READ_AHEAD_BYTES (32 << 20)
 
-struct held_file {
-	uint32_t id;
+/* What the loader has of a file. Whether it is wanted, read or in use is the file's own state. */
+struct holding {
 	int fd; /* or -1; jobs borrow it */
-	char *path;
 	struct file_stamp stamp;
 	struct loaded_table *table;
-	unsigned int jobs;
 	unsigned int opens; /* jobs that may yet bring a descriptor */
 	bool needs_table;
 	bool binding;
-	bool wanted; /* by the resolver, and no read has begun */
 	bool reading;
 	bool kept; /* in the store */
-	bool in_use;
-	bool ended;
 	bool early; /* named before the run */
 };
 
@@ -40,15 +36,18 @@ struct loader {
 	atomic_size_t dwarf_room;
 	struct resolver *resolver;
 	struct tables *tables;
-	struct idmap files;
+	struct files *files;
+	char *cache_directory;
 	size_t awaited_jobs;
 	size_t files_read_ahead;
 	uint64_t bytes_read_ahead;
 	rlim_t fd_ceiling;
 	bool prepared;
+	bool stopped;
 };
 
-static void advance(struct loader *loader, struct held_file *file);
+static void advance(struct loader *loader, struct mapped_file *file);
+static void read_file(struct loader *loader, struct mapped_file *file);
 
 static struct file_job *job_of(struct job *job)
 {
@@ -56,7 +55,7 @@ static struct file_job *job_of(struct job *job)
 }
 
 static struct file_job *new_job(struct loader *loader, const struct job_type *type,
-				struct held_file *file)
+				struct mapped_file *file)
 {
 	struct file_job *job = xmalloc(sizeof(*job));
 
@@ -73,9 +72,10 @@ static struct file_job *new_job(struct loader *loader, const struct job_type *ty
 	if (file) {
 		job->file = file->id;
 		job->path = xstrdup(file->path);
-		job->stamp = file->stamp;
-		job->awaited = file->early;
-		file->jobs++;
+		job->stamp = file->holding->stamp;
+		job->awaited = file->holding->early;
+		job->in_full = file->needs_full_unwinder;
+		file_get(file);
 	}
 	return job;
 }
@@ -86,11 +86,11 @@ static void submit(struct file_job *job)
 	workers_submit(job->loader->options.workers, &job->job);
 }
 
-static void lend(struct loader *loader, const struct job_type *type, struct held_file *file)
+static void lend(struct loader *loader, const struct job_type *type, struct mapped_file *file)
 {
 	struct file_job *job = new_job(loader, type, file);
 
-	job->fd = file->fd;
+	job->fd = file->holding->fd;
 	job->awaited |= type->queue == QUEUE_STORE;
 	submit(job);
 }
@@ -108,8 +108,8 @@ static void end_job(struct job *base)
 	struct file_job *job = job_of(base);
 
 	if (job->owner) {
-		job->owner->jobs--;
 		advance(job->loader, job->owner);
+		file_put(job->loader->files, job->owner);
 	}
 	stop_awaiting(base);
 	error_free(job->error);
@@ -121,7 +121,8 @@ static void finish_close(struct job *job)
 {
 	/* It has not run if the workers were dismissed first. */
 	file_job_close(job, NULL);
-	end_job(job);
+	stop_awaiting(job);
+	free(job_of(job));
 }
 
 static void close_later(struct loader *loader, int fd, struct file_reader *reader)
@@ -132,13 +133,16 @@ static void close_later(struct loader *loader, int fd, struct file_reader *reade
 
 	job->fd = fd;
 	job->reader = reader;
-	submit(job);
+	if (loader->stopped)
+		finish_close(&job->job);
+	else
+		submit(job);
 }
 
-static void give(struct loader *loader, const struct held_file *file, struct file_reader *reader,
+static void give(struct loader *loader, const struct mapped_file *file, struct file_reader *reader,
 		 enum unnamed_cause cause)
 {
-	if (loader->resolver)
+	if (!loader->stopped)
 		resolver_give_file(loader->resolver, file->id, reader, cause);
 	else if (reader)
 		close_later(loader, -1, reader);
@@ -167,14 +171,14 @@ static void open_overdue(struct job *base)
 	struct file_job *job = job_of(base);
 
 	note_overdue(base);
-	job->owner->opens--;
+	job->owner->holding->opens--;
 	advance(job->loader, job->owner);
 }
 
 static void finish_open(struct job *base)
 {
 	struct file_job *job = job_of(base);
-	struct held_file *file = job->owner;
+	struct holding *file = job->owner->holding;
 	bool too_many = job->error ? job->error->code == EMFILE :
 				     job->fd >= 0 && (rlim_t)job->fd >= job->loader->fd_ceiling;
 
@@ -187,6 +191,9 @@ static void finish_open(struct job *base)
 			close_later(job->loader, job->fd, NULL);
 		else
 			file->fd = job->fd;
+		/* Samples have gone on without it, but later ones can have its names. */
+		if (job->owner->state == FILE_NAMELESS && job->owner->cause == UNNAMED_FILE_GONE)
+			read_file(job->loader, job->owner);
 	}
 	end_job(base);
 }
@@ -195,9 +202,9 @@ static void finish_bind(struct job *base)
 {
 	struct file_job *job = job_of(base);
 
-	job->owner->binding = false;
+	job->owner->holding->binding = false;
 	if (job->table)
-		job->owner->table = job->table;
+		job->owner->holding->table = job->table;
 	if (job->error && job->error->code == EDQUOT)
 		notice_once(
 			job->loader->options.notices, NOTICE_TABLE_QUOTA,
@@ -215,14 +222,15 @@ static void finish_keep(struct job *base)
 	end_job(base);
 }
 
-static void keep(struct loader *loader, struct held_file *file)
+static void keep(struct loader *loader, struct mapped_file *file)
 {
 	static const struct job_type keeping = { QUEUE_STORE, file_job_keep, note_overdue,
 						 finish_keep };
 
-	if (!loader->options.store || file->kept || file->fd < 0)
+	if (!loader->options.store || loader->stopped || file->holding->kept ||
+	    file->holding->fd < 0)
 		return;
-	file->kept = true;
+	file->holding->kept = true;
 	lend(loader, &keeping, file);
 }
 
@@ -256,164 +264,144 @@ static void finish_read(struct job *base)
 			    names_notice(job->reader->names));
 	if (job->reader)
 		keep(job->loader, job->owner);
-	job->owner->reading = false;
-	job->owner->wanted = false;
+	job->owner->holding->reading = false;
 	give(job->loader, job->owner, job->reader, cause_of(code));
 	end_job(base);
 }
 
-static void forget(struct loader *loader, struct held_file *file)
+static bool is_open(const struct mapped_file *file)
 {
-	tables_put(loader->tables, loader->options.control, file->table);
-	idmap_remove(&loader->files, 0, file->id);
-	free(file->path);
-	free(file);
+	return file->holding->fd >= 0 || file->id == KSONDE_FILE_VDSO;
 }
 
-/* Does whatever the state of @file now calls for, which may be to free it. */
-static void advance(struct loader *loader, struct held_file *file)
+static void read_file(struct loader *loader, struct mapped_file *file)
+{
+	static const struct job_type reading = { QUEUE_READERS, file_job_read, read_overdue,
+						 finish_read };
+
+	if (loader->stopped || file->holding->reading || !is_open(file))
+		return;
+	file->holding->reading = true;
+	lend(loader, &reading, file);
+}
+
+/* Starts whatever the state of @file now calls for. */
+static void advance(struct loader *loader, struct mapped_file *file)
 {
 	static const struct job_type binding = { QUEUE_TABLES, file_job_bind, note_overdue,
 						 finish_bind };
-	static const struct job_type reading = { QUEUE_NAMES, file_job_read, read_overdue,
-						 finish_read };
-	bool open = file->fd >= 0 || file->id == KSONDE_FILE_VDSO;
+	struct holding *holding = file->holding;
 
-	if (!loader->resolver)
+	if (loader->stopped)
 		return;
-	if (open && file->needs_table && !file->binding && !file->ended) {
-		file->needs_table = false;
-		file->binding = true;
+	if (is_open(file) && holding->needs_table && !holding->binding && !file->ended) {
+		holding->needs_table = false;
+		holding->binding = true;
 		lend(loader, &binding, file);
 	}
-	if (file->wanted && open && !file->reading) {
-		file->wanted = false;
-		file->reading = true;
-		lend(loader, &reading, file);
-	} else if (file->wanted && !open && !file->opens) {
-		/* It stays wanted, in case an overdue open succeeds after all. */
+	if (file->state != FILE_WANTED)
+		return;
+	if (is_open(file))
+		read_file(loader, file);
+	else if (!holding->opens)
 		give(loader, file, NULL, UNNAMED_FILE_GONE);
+}
+
+static struct loader *loader_of(struct file_source *source)
+{
+	return container_of(source, struct loader, source);
+}
+
+static struct holding *hold(const struct loader *loader, struct mapped_file *file)
+{
+	if (!file->holding) {
+		file->holding = xmalloc(sizeof(*file->holding));
+		*file->holding = (struct holding){ .fd = -1, .early = !loader->prepared };
 	}
-	if (file->in_use || file->jobs)
-		return;
-	if (file->fd >= 0)
-		close_later(loader, file->fd, NULL);
-	file->fd = -1;
-	if (file->ended)
-		forget(loader, file);
+	return file->holding;
 }
 
-static struct held_file *find(const struct loader *loader, uint32_t id)
+static void want(struct file_source *source, struct mapped_file *file)
 {
-	return (struct held_file *)idmap_get(&loader->files, 0, id);
-}
-
-static struct held_file *add(struct loader *loader, uint32_t id, const char *path)
-{
-	struct held_file *file = xmalloc(sizeof(*file));
-
-	*file = (struct held_file){
-		.id = id,
-		.fd = -1,
-		.path = xstrdup(path),
-		.in_use = true,
-		.early = !loader->prepared,
-	};
-	idmap_set(&loader->files, 0, id, (uintptr_t)file);
-	return file;
-}
-
-static void want(struct file_source *source, uint32_t id)
-{
-	struct loader *loader = container_of(source, struct loader, source);
-	struct held_file *file = find(loader, id);
-
 	/* A read that is still under way has been given up on before. */
-	if (!file || file->reading) {
-		resolver_give_file(loader->resolver, id, NULL, UNNAMED_FILE_GONE);
-		return;
-	}
-	file->wanted = true;
-	advance(loader, file);
+	if (file->holding->reading)
+		give(loader_of(source), file, NULL, UNNAMED_FILE_GONE);
+	else
+		advance(loader_of(source), file);
 }
 
+static void close_reader(void *loader, void *reader)
+{
+	close_later(loader, -1, reader);
+}
+
+/* Frames may still wait to be named by it. */
 static void discard(struct file_source *source, struct file_reader *reader)
 {
-	close_later(container_of(source, struct loader, source), -1, reader);
+	namer_then(loader_of(source)->options.namer, close_reader, loader_of(source), reader);
 }
 
-static bool unused(struct file_source *source, uint32_t id)
+static void name_later(struct file_source *source, struct file_reader *reader,
+		       const struct sink_frame *frame)
 {
-	struct loader *loader = container_of(source, struct loader, source);
-	struct held_file *file = find(loader, id);
+	namer_add(loader_of(source)->options.namer, reader, frame);
+}
 
-	if (!file)
-		return true;
-	/* While the module still holds a file, mapping it again brings no new record. */
-	if (file->opens)
-		return false;
-	file->in_use = false;
-	file->wanted = false;
-	advance(loader, file);
+static bool unused(struct file_source *source, struct mapped_file *file)
+{
+	if (file->holding->fd >= 0)
+		close_later(loader_of(source), file->holding->fd, NULL);
+	file->holding->fd = -1;
 	return true;
 }
 
-static void read_ahead(struct loader *loader, const struct ksonde_file_record *record)
+static void read_ahead(struct loader *loader, struct mapped_file *file, uint64_t size)
 {
 	if (!loader->options.read_ahead || loader->prepared ||
 	    loader->files_read_ahead == READ_AHEAD_FILES ||
-	    record->size > READ_AHEAD_BYTES - loader->bytes_read_ahead)
+	    size > READ_AHEAD_BYTES - loader->bytes_read_ahead)
 		return;
 	loader->files_read_ahead++;
-	loader->bytes_read_ahead += record->size;
-	resolver_read_ahead(loader->resolver, record->file);
+	loader->bytes_read_ahead += size;
+	file_ready(loader->files, file);
 }
 
-static void announce(struct loader *loader, const struct ksonde_file_record *record)
+static void announced(struct file_source *source, struct mapped_file *file,
+		      const struct ksonde_file_record *record)
 {
 	static const struct job_type opening = { QUEUE_DESCRIPTORS, file_job_open, open_overdue,
 						 finish_open };
-	struct held_file *file = find(loader, record->file) ?:
-							      add(loader, record->file, record->path);
+	struct loader *loader = loader_of(source);
+	struct holding *holding = hold(loader, file);
 
-	file->stamp = (struct file_stamp){ record->size, record->modified, record->changed,
-					   record->head, file->stamp.contents };
-	file->in_use = true;
-	file->needs_table = loader->options.use_tables && !file->binding &&
-			    !(record->header.flags & KSONDE_FILE_BOUND);
+	holding->stamp = (struct file_stamp){ record->size, record->modified, record->changed,
+					      record->head, holding->stamp.contents };
+	holding->needs_table = loader->options.use_tables && !holding->binding &&
+			       !(record->header.flags & KSONDE_FILE_BOUND);
 	/* Even if it is open already: the module's hold would block unmounting. */
 	if (record->header.flags & KSONDE_FILE_HELD) {
-		file->opens++;
+		holding->opens++;
 		submit(new_job(loader, &opening, file));
-		read_ahead(loader, record);
+		read_ahead(loader, file, record->size);
 	}
 	advance(loader, file);
 }
 
-static void end_file(struct loader *loader, const struct ksonde_end_record *record)
+static void drop_table(struct file_source *source, struct mapped_file *file)
 {
-	struct held_file *file = find(loader, record->id);
+	struct loader *loader = loader_of(source);
 
-	if (!file)
+	if (file->holding && !loader->stopped)
+		tables_put(loader->tables, loader->options.control, TAKE(file->holding->table));
+}
+
+static void forget(struct file_source *source, struct mapped_file *file)
+{
+	if (!file->holding)
 		return;
-	file->ended = true;
-	tables_put(loader->tables, loader->options.control, TAKE(file->table));
-	advance(loader, file);
-}
-
-void loader_add_journal(struct loader *loader, const void *records, size_t size)
-{
-	const char *at = records, *end = at + size;
-
-	while (at != end) {
-		const struct ksonde_record *record = (const struct ksonde_record *)at;
-
-		if (record->type == KSONDE_RECORD_FILE)
-			announce(loader, (const struct ksonde_file_record *)record);
-		else if (record->type == KSONDE_RECORD_FILE_END)
-			end_file(loader, (const struct ksonde_end_record *)record);
-		at += record->size;
-	}
+	drop_table(source, file);
+	unused(source, file);
+	free(file->holding);
 }
 
 struct loader *loader_create(const struct loader_options *options)
@@ -421,21 +409,23 @@ struct loader *loader_create(const struct loader_options *options)
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
-	loader->source = (struct file_source){ .want = want, .discard = discard, .unused = unused };
+	loader->source = (struct file_source){ want,	   discard, unused,    announced,
+					       drop_table, forget,  name_later };
 	loader->options = *options;
 	loader->dwarf_room = NAMES_DWARF_ROOM;
 	for (size_t i = 0; i < options->debug_directory_count; i++)
 		*vector_add(&loader->debug_directories) = xstrdup(options->debug_directories[i]);
+	loader->cache_directory = cache_directory_path();
 	loader->names = (struct names_options){
 		.debug_directories = (const char *const *)loader->debug_directories.items,
 		.debug_directory_count = options->debug_directory_count,
+		.cache_directory = loader->cache_directory,
 		.recording = true,
 		.dwarf_room = &loader->dwarf_room,
 	};
-	loader->tables = tables_create(options->session);
+	loader->tables = tables_create(options->session, loader->cache_directory);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	loader->fd_ceiling = limit.rlim_cur - limit.rlim_cur / SPARE_DESCRIPTORS_SHARE;
-	add(loader, KSONDE_FILE_VDSO, "[vdso]")->needs_table = options->use_tables;
 	return loader;
 }
 
@@ -443,15 +433,8 @@ void loader_destroy(struct loader *loader)
 {
 	if (!loader)
 		return;
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&loader->files, slot));) {
-		struct held_file *file = (struct held_file *)slot->value;
-
-		cleanup_close(&file->fd);
-		free(file->path);
-		free(file);
-	}
-	idmap_clear(&loader->files);
 	tables_destroy(loader->tables);
+	free(loader->cache_directory);
 	string_list_clear(&loader->debug_directories);
 	free(loader);
 }
@@ -464,6 +447,14 @@ struct file_source *loader_source(struct loader *loader)
 void loader_serve(struct loader *loader, struct resolver *resolver)
 {
 	loader->resolver = resolver;
+	loader->files = resolver_files(resolver);
+	hold(loader, files_find(loader->files, KSONDE_FILE_VDSO))->needs_table =
+		loader->options.use_tables;
+}
+
+void loader_stop(struct loader *loader)
+{
+	loader->stopped = true;
 }
 
 void loader_preload(struct loader *loader, const char *program)
@@ -472,7 +463,7 @@ void loader_preload(struct loader *loader, const char *program)
 						    note_overdue, end_job };
 	struct file_job *job;
 
-	advance(loader, find(loader, KSONDE_FILE_VDSO));
+	advance(loader, files_find(loader->files, KSONDE_FILE_VDSO));
 	if (!program || !loader->options.use_tables)
 		return;
 	job = new_job(loader, &preloading, NULL);

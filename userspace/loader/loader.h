@@ -8,7 +8,7 @@
 #define LOADER_LOADER_H
 
 #include "binary/store.h"
-#include "loader/workers.h"
+#include "loader/namer.h"
 #include "recording/notices.h"
 #include "resolve/resolver.h"
 
@@ -16,6 +16,7 @@
 struct loader_options {
 	struct control *control;
 	struct workers *workers;
+	struct namer *namer;
 	struct notices *notices;
 	const char *const *debug_directories;
 	size_t debug_directory_count;
@@ -28,14 +29,14 @@ struct loader_options {
 struct loader;
 
 struct loader *loader_create(const struct loader_options *options);
-/* Only once the workers are gone. */
+/* Only once the workers and the resolver are gone. */
 void loader_destroy(struct loader *loader);
 
 struct file_source *loader_source(struct loader *loader);
-/* Who gets the files that are read. With NULL, nobody does. */
+/* Names the resolver whose source this is. */
 void loader_serve(struct loader *loader, struct resolver *resolver);
-/* Takes the records that the resolver has accepted. */
-void loader_add_journal(struct loader *loader, const void *records, size_t size);
+/* Before the workers go: from now on it starts no job. */
+void loader_stop(struct loader *loader);
 
 /* Loads the vDSO's table, and has the journal name what @program needs, unless that is NULL. */
 void loader_preload(struct loader *loader, const char *program);

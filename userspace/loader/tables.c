@@ -16,17 +16,17 @@ struct loaded_table {
 
 struct tables {
 	uint32_t session;
-	char *cache_directory;
+	const char *cache_directory;
 	pthread_mutex_t lock; /* for the map and the users */
 	struct idmap by_key;
 };
 
-struct tables *tables_create(uint32_t session)
+struct tables *tables_create(uint32_t session, const char *cache_directory)
 {
 	struct tables *tables = xcalloc(1, sizeof(*tables));
 
 	tables->session = session;
-	tables->cache_directory = cache_directory_path();
+	tables->cache_directory = cache_directory;
 	pthread_mutex_init(&tables->lock, NULL);
 	return tables;
 }
@@ -38,7 +38,6 @@ void tables_destroy(struct tables *tables)
 	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&tables->by_key, slot));)
 		free((struct loaded_table *)slot->value);
 	idmap_clear(&tables->by_key);
-	free(tables->cache_directory);
 	free(tables);
 }
 

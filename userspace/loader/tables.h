@@ -10,7 +10,8 @@
 struct tables;
 struct loaded_table;
 
-struct tables *tables_create(uint32_t session);
+/* Borrows @cache_directory, which may be NULL. */
+struct tables *tables_create(uint32_t session, const char *cache_directory);
 /* Leaves the module's side to the end of the session. */
 void tables_destroy(struct tables *tables);
 

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 
 /* Time is counted in watches, so that a stopped or starved process blames no file. */
-#define BLOCKED_WATCHES (5000 / WORKERS_WATCH_MS)
+#define USUAL_PATIENCE_MS 5000
 #define RUNNING_WATCHES (60000 / WORKERS_WATCH_MS)
 /* Compiling and reading take much memory, so few do it at once. */
 #define MOST_COMPUTING 2
@@ -199,6 +199,16 @@ static void observe(struct worker *worker)
 	worker->cpu_ns = cpu_ns;
 }
 
+static bool has_become_overdue(const struct worker *worker)
+{
+	const struct job_type *type = worker->job->type;
+
+	return type->overdue && !worker->job->overdue &&
+	       (worker->blocked_watches * WORKERS_WATCH_MS >=
+			(type->patience_ms ?: USUAL_PATIENCE_MS) ||
+		worker->watches >= RUNNING_WATCHES);
+}
+
 typedef VECTOR(struct job *) job_list;
 
 static void watch_queue(struct workers *pool, struct queue_state *queue, job_list *overdue)
@@ -214,9 +224,7 @@ static void watch_queue(struct workers *pool, struct queue_state *queue, job_lis
 		moving |= worker->watches < 2;
 		blocked += !!worker->blocked_watches;
 		computing += !worker->blocked_watches;
-		if (worker->job && !worker->job->overdue &&
-		    (worker->blocked_watches >= BLOCKED_WATCHES ||
-		     worker->watches >= RUNNING_WATCHES))
+		if (worker->job && has_become_overdue(worker))
 			*vector_add(overdue) = worker->job;
 	}
 	if (moving || !queue->waiting.first || computing >= MOST_COMPUTING)

@@ -12,7 +12,9 @@
 enum work_queue {
 	QUEUE_DESCRIPTORS, /* quick, unless a file system hangs */
 	QUEUE_TABLES,
-	QUEUE_NAMES,
+	QUEUE_READERS,
+	QUEUE_FRAMES,
+	QUEUE_INQUIRIES,
 	QUEUE_STORE,
 	QUEUES
 };
@@ -23,10 +25,11 @@ struct job_type {
 	enum work_queue queue;
 	/* On a worker. Those of the first two queues have a socket, if one is to be had. */
 	void (*run)(struct job *job, struct control *control);
-	/* The rest are called on the owner's thread. This one may be, once, while it runs. */
+	/* The rest are called on the owner's thread. This one may be, once, while it runs; or NULL. */
 	void (*overdue)(struct job *job);
 	/* Last, and also for a job that never ran. */
 	void (*finish)(struct job *job);
+	unsigned int patience_ms; /* while it is blocked; 0 for the usual */
 };
 
 struct job {

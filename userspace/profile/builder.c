@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "profile/building.h"
 
@@ -197,48 +196,6 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 		frame->kept = keep_frame(builder, frame, given);
 }
 
-/* Most nodes have one callee, so the first is found through its caller and needs no index. */
-uint32_t building_callee(struct profile_builder *builder, uint32_t caller, uint32_t function,
-			 bool inlined)
-{
-	const struct profile_node wanted = { caller, function, inlined };
-	struct profile *profile = builder->profile;
-	uint32_t first = profile->nodes.items[caller].first_callee;
-	struct profile_node *node = &profile->nodes.items[first];
-	uint32_t callee = profile->nodes.count;
-
-	if (!first) {
-		*vector_add(&profile->nodes) = wanted;
-		profile->nodes.items[caller].first_callee = callee;
-		return callee;
-	}
-	if (node->function == function && node->inlined == inlined)
-		return first;
-
-	node = item_for(builder, nodes, caller, 2 * function + inlined);
-	if (profile->nodes.count == callee)
-		return node - profile->nodes.items;
-	*node = wanted;
-	node->next_sibling = profile->nodes.items[first].next_sibling;
-	profile->nodes.items[first].next_sibling = callee;
-	return callee;
-}
-
-struct path building_extend(struct profile_builder *builder, struct path path, uint32_t frame_index)
-{
-	const struct window_frame *frame = &builder->frames.items[frame_index];
-	const uint32_t *functions = &builder->frame_functions.items[frame->first_function];
-	struct profile *profile = builder->profile;
-
-	for (uint32_t place = 0; place < frame->function_count; place++)
-		path.node = building_callee(builder, path.node, functions[place], place > 0);
-	if (profile->keeps_samples) {
-		*vector_add(&profile->sites) = (struct profile_site){ path.site, frame->kept };
-		path.site = profile->sites.count - 1;
-	}
-	return path;
-}
-
 static void take_node(struct sink *sink, const struct sink_node *given)
 {
 	struct profile_builder *builder = builder_of(sink);
@@ -250,38 +207,6 @@ static void take_node(struct sink *sink, const struct sink_node *given)
 	node.frame = given->frame - 1;
 	node.path = building_extend(builder, node.path, node.frame);
 	*vector_add(&builder->nodes) = node;
-}
-
-struct window_thread building_thread(struct profile_builder *builder,
-				     const struct sink_thread *given)
-{
-	struct profile *profile = builder->profile;
-	const struct sink_run *run = &builder->run->facts;
-	const char *path = profile_intern(profile, given->cgroup);
-	struct profile_cgroup *cgroup = item_for(builder, cgroups, 0, path);
-	const struct profile_thread wanted = {
-		.comm = profile_intern(profile, given->comm),
-		.run = profile->runs.count - 1,
-		.pid = given->pid,
-		.tid = given->tid,
-		.cgroup = cgroup - profile->cgroups.items,
-		.rank = given->has_rank ? given->rank : PROFILE_NO_RANK,
-		.process = identities_find(&builder->identities, run, given->pid,
-					   given->process_birth),
-		.task = identities_find(&builder->identities, run, given->tid, given->thread_birth),
-	};
-	const uint64_t rest[] = { (uintptr_t)wanted.comm, wanted.run, wanted.cgroup, wanted.rank };
-	struct profile_thread *thread = item_for(
-		builder, threads, (uint64_t)wanted.process.number << 32 | wanted.task.number,
-		XXH3_64bits(rest, sizeof(rest)));
-	uint32_t owner = idmap_get(&builder->owners, (uintptr_t)wanted.comm, wanted.rank) ?:
-				 builder->owners.count + 1;
-
-	idmap_set(&builder->owners, (uintptr_t)wanted.comm, wanted.rank, owner);
-	cgroup->path = path;
-	*thread = wanted;
-	return (struct window_thread){ thread - profile->threads.items, owner, wanted.cgroup,
-				       filter_has_thread(profile->filter, given) };
 }
 
 static void take_thread(struct sink *sink, const struct sink_thread *given)

@@ -65,7 +65,7 @@ struct profile_builder {
 	struct identities identities;
 	struct idmap states; /* functions of kind OBJECT_STATE, each an index plus one */
 
-	/* Each gives an index, plus one, into the profile's vector of that name. */
+	/* Each finds the items of the profile's vector of that name. */
 	struct {
 		struct idmap events, files, functions, nodes, stacks, cgroups, truncations, unnamed;
 		struct idmap threads, frames;
@@ -94,8 +94,12 @@ static inline struct profile_builder *builder_of(struct sink *sink)
 		&(builder)->profile->kind.items[found_ - 1];                      \
 	})
 
-uint32_t building_callee(struct profile_builder *builder, uint32_t caller, uint32_t function,
-			 bool inlined);
+static inline uint32_t building_callee(struct profile_builder *builder, uint32_t caller,
+				       uint32_t function, bool inlined)
+{
+	return profile_callee(builder->profile, &builder->index.nodes, caller, function, inlined);
+}
+
 /* @path with one of the window's frames on top. */
 struct path building_extend(struct profile_builder *builder, struct path path,
 			    uint32_t frame_index);

@@ -78,12 +78,11 @@ static struct selection blend(const struct comparison *comparison, double before
 	struct selection selection = { comparison->merged, first->event, first->unit };
 
 	vector_extend(&selection.stacks, 0);
-	for (uint32_t node = 0; node < comparison->merged->nodes.count; node++) {
-		struct cost a = comparison->sides[BEFORE].self[node];
-		struct cost b = comparison->sides[AFTER].self[node];
+	vector_for_each(leaf, &comparison->leaves) {
+		struct cost a = leaf->costs[BEFORE], b = leaf->costs[AFTER];
 		struct profile_stack stack = {
 			.comm = "all",
-			.node = node,
+			.node = leaf->node,
 			.samples = (before ? a.samples : 0) + (after ? b.samples : 0),
 			.weight = (uint64_t)roundl(before * (long double)a.weight +
 						   after * (long double)b.weight),
@@ -171,28 +170,42 @@ struct error *comparison_make(const struct selection *before, const struct selec
 	merge_sides(comparison);
 	comparison->sum = blend(comparison, 1, comparison->scale);
 	compare_functions(comparison);
-	comparison->total = comparison_of_node(comparison, PROFILE_NONE);
+	for (enum side_index side = BEFORE; side < SIDES; side++)
+		vector_for_each(leaf, &comparison->leaves)
+			cost_add(&comparison->total.costs[side], leaf->costs[side]);
+	judge(comparison, &comparison->total, LEAST_DEVIATIONS);
 	return NULL;
 }
 
 void comparison_release(struct comparison *comparison)
 {
-	for (enum side_index side = BEFORE; side < SIDES; side++) {
-		free(comparison->sides[side].self);
-		free(comparison->sides[side].total);
-	}
+	free(comparison->leaves.items);
 	selection_release(&comparison->sum);
 	profile_destroy(comparison->merged);
 	free(comparison->functions.items);
 }
 
-struct change comparison_of_node(const struct comparison *comparison, uint32_t node)
+struct change *comparison_of_calls(const struct comparison *comparison, const struct calltree *tree)
 {
-	struct change change = { { comparison->sides[BEFORE].total[node],
-				   comparison->sides[AFTER].total[node] } };
+	const struct profile_node *nodes = comparison->merged->nodes.items;
+	/* An index plus one. Few nodes have a call, so most of its pages are never written. */
+	AUTO_FREE uint32_t *call_of = xcalloc(comparison->merged->nodes.count, sizeof(*call_of));
+	struct change *changes = xcalloc(tree->calls.count, sizeof(*changes));
 
-	judge(comparison, &change, node ? comparison->deviations : LEAST_DEVIATIONS);
-	return change;
+	for (size_t i = 0; i < tree->calls.count; i++)
+		call_of[tree->calls.items[i].node] = i + 1;
+	vector_for_each(leaf, &comparison->leaves)
+		for (uint32_t node = leaf->node; node; node = nodes[node].caller)
+			for (enum side_index side = BEFORE; call_of[node] && side < SIDES; side++)
+				cost_add(&changes[call_of[node] - 1].costs[side],
+					 leaf->costs[side]);
+	for (size_t i = 0; i < tree->calls.count; i++) {
+		if (tree->calls.items[i].node)
+			judge(comparison, &changes[i], comparison->deviations);
+		else
+			changes[i] = comparison->total;
+	}
+	return changes;
 }
 
 const char *comparison_path(const struct comparison *comparison, enum side_index side)

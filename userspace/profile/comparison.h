@@ -3,6 +3,7 @@
 #ifndef PROFILE_COMPARISON_H
 #define PROFILE_COMPARISON_H
 
+#include "profile/calltree.h"
 #include "profile/functions.h"
 
 enum side_index {
@@ -15,6 +16,8 @@ struct comparison_options {
 	bool relative; /* AFTER is scaled to the weight of BEFORE */
 	bool by_total; /* a function costs what it calls too */
 	bool needs_callers; /* for that, or because the selections pick stacks by function */
+	/* If given, the sides' profiles, whose nodes are then freed as soon as they are merged. */
+	struct profile *spent[SIDES];
 };
 
 struct change {
@@ -27,9 +30,12 @@ struct change {
 
 struct side {
 	const struct selection *selection;
-	/* By node of the merged profile. */
-	struct cost *self;
-	struct cost *total;
+};
+
+/* A node of the merged profile at which stacks end. */
+struct leaf {
+	uint32_t node;
+	struct cost costs[SIDES];
 };
 
 struct comparison {
@@ -37,7 +43,8 @@ struct comparison {
 	struct side sides[SIDES];
 	/* Has one comm and no inlined frames, and its names lack what differs between builds. */
 	struct profile *merged;
-	struct selection sum; /* of both sides, over @merged */
+	VECTOR(struct leaf) leaves;
+	struct selection sum; /* of both sides, over @merged: a stack for each leaf */
 	double scale; /* of AFTER's weights */
 	double deviations; /* that a function's change must exceed */
 	struct change total;
@@ -50,8 +57,9 @@ struct error *comparison_make(const struct selection *before, const struct selec
 			      struct comparison *comparison) MUST_CHECK;
 void comparison_release(struct comparison *comparison);
 
-/* Of a node of the merged profile, with all that it calls. */
-struct change comparison_of_node(const struct comparison *comparison, uint32_t node);
+/* The change of each call in a tree of @sum, with all that it calls. Free them. */
+struct change *comparison_of_calls(const struct comparison *comparison,
+				   const struct calltree *tree);
 const char *comparison_path(const struct comparison *comparison, enum side_index side);
 
 bool change_is_real(const struct change *change);

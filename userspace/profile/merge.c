@@ -16,8 +16,8 @@
 struct merger {
 	struct profile *merged;
 	regex_t suffixes;
-	/* Each gives an index plus one. */
-	struct idmap files, functions, nodes;
+	struct idmap files, functions, leaves; /* each gives an index plus one */
+	struct idmap nodes;
 };
 
 static const char *plain_name(struct merger *merger, const char *name)
@@ -66,18 +66,7 @@ static uint32_t function_for(struct merger *merger, const char *given,
 
 static uint32_t callee_for(struct merger *merger, uint32_t caller, uint32_t function)
 {
-	struct profile *merged = merger->merged;
-	uint32_t callee = idmap_get(&merger->nodes, caller, function);
-	uint32_t sibling = merged->nodes.items[caller].first_callee;
-
-	if (callee)
-		return callee;
-	callee = merged->nodes.count;
-	*vector_add(&merged->nodes) =
-		(struct profile_node){ caller, function, .next_sibling = sibling };
-	merged->nodes.items[caller].first_callee = callee;
-	idmap_set(&merger->nodes, caller, function, callee);
-	return callee;
+	return profile_callee(merger->merged, &merger->nodes, caller, function, false);
 }
 
 static bool is_same_build(const struct profile_file *a, const struct profile_file *b)
@@ -165,40 +154,42 @@ static uint32_t *merge_stacks(struct merger *merger, const struct selection *sel
 	return leaves;
 }
 
-static void add_cost(struct cost *sum, struct cost more)
+static void weigh_leaves(struct merger *merger, struct comparison *comparison, enum side_index side,
+			 const uint32_t *nodes)
 {
-	sum->weight += more.weight;
-	sum->samples += more.samples;
-}
+	vector_for_each(stack, &comparison->sides[side].selection->stacks) {
+		uint32_t node = *nodes++, known = idmap_get(&merger->leaves, 0, node);
 
-static void weigh_nodes(struct side *side, const struct profile *merged, const uint32_t *leaves)
-{
-	side->self = xcalloc(merged->nodes.count, sizeof(*side->self));
-	side->total = xcalloc(merged->nodes.count, sizeof(*side->total));
-	vector_for_each(stack, &side->selection->stacks)
-		add_cost(&side->self[*leaves++], (struct cost){ stack->weight, stack->samples });
-	for (size_t node = merged->nodes.count; node--;) {
-		add_cost(&side->total[node], side->self[node]);
-		if (node)
-			add_cost(&side->total[merged->nodes.items[node].caller], side->total[node]);
+		if (!known) {
+			vector_add(&comparison->leaves)->node = node;
+			known = comparison->leaves.count;
+			idmap_set(&merger->leaves, 0, node, known);
+		}
+		cost_add(&comparison->leaves.items[known - 1].costs[side],
+			 (struct cost){ stack->weight, stack->samples });
 	}
 }
 
 void merge_sides(struct comparison *comparison)
 {
 	struct merger merger = { comparison->merged = profile_create() };
-	uint32_t *leaves[SIDES];
 
 	/* It fails only for lack of memory. */
 	if (regcomp(&merger.suffixes, SUFFIXES, REG_EXTENDED))
 		abort();
-	for (enum side_index side = BEFORE; side < SIDES; side++)
-		leaves[side] = merge_stacks(&merger, comparison->sides[side].selection,
-					    comparison->sides[!side].selection->profile);
 	for (enum side_index side = BEFORE; side < SIDES; side++) {
-		weigh_nodes(&comparison->sides[side], merger.merged, leaves[side]);
-		free(leaves[side]);
+		AUTO_FREE uint32_t *nodes =
+			merge_stacks(&merger, comparison->sides[side].selection,
+				     comparison->sides[!side].selection->profile);
+		struct profile *spent = comparison->options.spent[side];
+
+		weigh_leaves(&merger, comparison, side, nodes);
+		if (spent) {
+			free(spent->nodes.items);
+			memset(&spent->nodes, 0, sizeof(spent->nodes));
+		}
 	}
+	idmap_clear(&merger.leaves);
 	regfree(&merger.suffixes);
 	idmap_clear(&merger.files);
 	idmap_clear(&merger.functions);

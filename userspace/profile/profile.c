@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 struct profile *profile_create(void)
 {
@@ -21,9 +20,7 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&profile->strings, slot));)
-		free((void *)(uintptr_t)slot->value);
-	idmap_clear(&profile->strings);
+	interner_clear(&profile->strings);
 	vector_for_each(run, &profile->runs) {
 		free(run->labels.items);
 		free(run->notices.items);
@@ -48,14 +45,7 @@ void profile_destroy(struct profile *profile)
 
 const char *profile_intern(struct profile *profile, const char *text)
 {
-	XXH128_hash_t hash = XXH3_128bits(text, strlen(text));
-	char *copy = (char *)(uintptr_t)idmap_get(&profile->strings, hash.high64, hash.low64);
-
-	if (!copy) {
-		copy = xstrdup(text);
-		idmap_set(&profile->strings, hash.high64, hash.low64, (uintptr_t)copy);
-	}
-	return copy;
+	return interner_copy(&profile->strings, text);
 }
 
 char *profile_id_text(uint32_t id, struct profile_identity identity)
@@ -148,4 +138,29 @@ struct profile_event profile_all_events(const struct profile *profile)
 struct error *profile_overflow_error(void)
 {
 	return error_new(EOVERFLOW, "the weights add up to more than 64 bits; read fewer files");
+}
+
+/* Most nodes have one callee, so the first is found through its caller and needs no index. */
+uint32_t profile_callee(struct profile *profile, struct idmap *index, uint32_t caller,
+			uint32_t function, bool inlined)
+{
+	struct profile_node wanted = { caller, function, inlined };
+	uint32_t first = profile->nodes.items[caller].first_callee;
+	struct profile_node *eldest = &profile->nodes.items[first];
+	uint32_t callee = profile->nodes.count, known;
+
+	if (!first) {
+		profile->nodes.items[caller].first_callee = callee;
+	} else {
+		if (eldest->function == function && eldest->inlined == inlined)
+			return first;
+		known = idmap_get(index, caller, 2 * function + inlined);
+		if (known)
+			return known;
+		idmap_set(index, caller, 2 * function + inlined, callee);
+		wanted.next_sibling = eldest->next_sibling;
+		eldest->next_sibling = callee;
+	}
+	*vector_add(&profile->nodes) = wanted;
+	return callee;
 }

@@ -7,7 +7,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include "base/idmap.h"
+#include "base/interner.h"
 #include "profile/filter.h"
 
 /* Of a node, it is the root, which is no frame. Of a file, it is no file. */
@@ -221,7 +221,7 @@ struct profile {
 	VECTOR(struct profile_frame) frames;
 	VECTOR(struct profile_place) places;
 
-	struct idmap strings; /* private */
+	struct interner strings; /* private */
 };
 
 /* Empty; profile/builder.h fills it. */
@@ -231,6 +231,10 @@ DEFINE_CLEANUP(profile_destroy, struct profile)
 
 /* The profile's one copy of @text. */
 const char *profile_intern(struct profile *profile, const char *text);
+
+/* The node for a call from @caller, which is added if new. @index is for this function alone. */
+uint32_t profile_callee(struct profile *profile, struct idmap *index, uint32_t caller,
+			uint32_t function, bool inlined);
 
 static inline const struct profile_file *profile_file_of(const struct profile *profile,
 							 uint32_t function)

@@ -166,6 +166,7 @@ static bool read_frame(struct decoder *decoder, struct cursor *fields)
 		places[i].line = number32(fields);
 	}
 	frame.tag = cursor_left(fields) ? number(fields) : 0;
+	frame.kind = cursor_left(fields) ? choice(fields, KSONDE_FRAME_KINDS) : KSONDE_FRAME_NATIVE;
 	if (fields->overrun || ++decoder->frames > FORMAT_MAX_IDS)
 		return false;
 	revision = frame.tag ? decoder->find_revision(decoder, frame.tag) : NULL;
@@ -255,6 +256,53 @@ static void read_wait(struct ksonde_wait *wait, struct cursor *fields)
 	memcpy(wait->waker_comm, comm, strnlen(comm, sizeof(wait->waker_comm)));
 }
 
+static const uint8_t part_flags[] = {
+	[PART_RETURN] = SINK_SAMPLE_RETURN,
+	[PART_WAIT] = SINK_SAMPLE_WAIT,
+	[PART_LBR] = SINK_SAMPLE_LBR,
+};
+
+static void read_part(struct decoder *decoder, enum format_part type, struct cursor *fields)
+{
+	struct sink_sample *sample = &decoder->previous;
+
+	sample->flags |= part_flags[type];
+	switch (type) {
+	case PART_RETURN:
+		sample->duration = number(fields);
+		sample->value = unzigzag(number(fields));
+		break;
+	case PART_WAIT:
+		read_wait(&decoder->wait, fields);
+		sample->wait = &decoder->wait;
+		break;
+	case PART_LBR:
+		sample->lbr.size = number_in(fields, 0, KSONDE_MAX_LBR);
+		sample->lbr.top = number_in(fields, 0, KSONDE_NO_LBR_TOP);
+		sample->lbr.epoch = number32(fields);
+	}
+}
+
+static void read_flagged_parts(struct decoder *decoder, struct cursor *fields)
+{
+	for (enum format_part type = PART_RETURN; type <= PART_LBR; type++)
+		if (decoder->previous.flags & part_flags[type])
+			read_part(decoder, type, fields);
+}
+
+static void read_parts(struct decoder *decoder, struct cursor *fields)
+{
+	decoder->previous.flags &= ~SINK_SAMPLE_PARTS;
+	while (cursor_left(fields) && !fields->overrun) {
+		uint64_t type = number(fields);
+		struct cursor part = cursor_part(fields, number(fields));
+
+		if (type && type < ARRAY_SIZE(part_flags))
+			read_part(decoder, type, &part);
+		fields->overrun |= part.overrun;
+	}
+}
+
 static bool read_sample(struct decoder *decoder, struct cursor *fields)
 {
 	struct sink_sample *sample = &decoder->previous;
@@ -275,16 +323,13 @@ static bool read_sample(struct decoder *decoder, struct cursor *fields)
 		sample->kernel_end = choice(fields, KSONDE_END_COUNT);
 		sample->flags = number(fields);
 	}
-	sample->duration = sample->flags & SINK_SAMPLE_RETURN ? number(fields) : 0;
-	sample->value = sample->flags & SINK_SAMPLE_RETURN ? unzigzag(number(fields)) : 0;
-	sample->wait = sample->flags & SINK_SAMPLE_WAIT ? &decoder->wait : NULL;
-	if (sample->wait)
-		read_wait(&decoder->wait, fields);
-	if (sample->flags & SINK_SAMPLE_LBR) {
-		sample->lbr.size = number_in(fields, 0, KSONDE_MAX_LBR);
-		sample->lbr.top = number_in(fields, 0, KSONDE_NO_LBR_TOP);
-		sample->lbr.epoch = number32(fields);
-	}
+	sample->duration = 0;
+	sample->value = 0;
+	sample->wait = NULL;
+	if (decoder->version == 1)
+		read_flagged_parts(decoder, fields);
+	else
+		read_parts(decoder, fields);
 	if (fields->overrun || !sample->thread || sample->event >= decoder->events)
 		return false;
 	decoder->samples++;

@@ -6,9 +6,10 @@
 #include "base/cursor.h"
 #include "recording/sink.h"
 
-/* Set the first four and zero the rest. */
+/* Set the first five and zero the rest. */
 struct decoder {
 	struct sink *sink;
+	uint32_t version;
 	uint64_t wall_time;
 	uint64_t start_time;
 	/* The last revision for @tag in the rest of the recording, or NULL. */

@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #define FORMAT_MAGIC "\x89ksonde\n"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 #define FORMAT_MAX_CHUNK (16 << 20)
 #define FORMAT_MAX_STRING 65535
@@ -53,6 +53,13 @@ enum format_record {
 	RECORD_REVISION,
 	RECORD_BIRTHS,
 	RECORD_POSITION,
+};
+
+/* What may end a sample. Version 1 has neither type nor length for them, but flags and this order. */
+enum format_part {
+	PART_RETURN = 1,
+	PART_WAIT,
+	PART_LBR,
 };
 
 /* The fields that a sample has. It takes the others from the one before. */

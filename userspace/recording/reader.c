@@ -130,6 +130,7 @@ static struct error *read_header(struct reader *reader, const struct recording_i
 	if (!header.version || header.check != format_header_check(&header))
 		return unusable_error(reader, true);
 	*version = header.version;
+	reader->decoder.version = header.version;
 	reader->decoder.wall_time = header.wall_time;
 	reader->decoder.start_time = header.start_time;
 	return NULL;

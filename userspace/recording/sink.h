@@ -106,6 +106,8 @@ struct sink_frame {
 	const struct sink_place *places;
 	uint32_t place_count;
 	uint64_t tag; /* if a revision may follow, else 0; it holds through the whole run */
+	/* The address of any other than a native one is no place in code. Unknown: KSONDE_FRAME_KINDS. */
+	enum ksonde_frame_kind kind;
 };
 
 /* Gives another name to all frames with @tag, in any window before. The last one holds. */
@@ -139,8 +141,9 @@ struct sink_thread {
 #define SINK_SAMPLE_RETURN (1 << 2) /* has a duration and a value */
 #define SINK_SAMPLE_WAIT (1 << 3) /* has a wait: its weight is its length, and its time its end */
 #define SINK_SAMPLE_INTERRUPT (1 << 4) /* as KSONDE_SAMPLE_INTERRUPT */
-#define SINK_SAMPLE_LBR (1 << 5) /* has a ring */
+#define SINK_SAMPLE_LBR (1 << 5) /* has an LBR */
 #define SINK_SAMPLE_STITCHED (1 << 6) /* the outer user frames come from earlier samples */
+#define SINK_SAMPLE_PARTS (SINK_SAMPLE_RETURN | SINK_SAMPLE_WAIT | SINK_SAMPLE_LBR)
 
 struct sink_sample {
 	uint64_t time;
@@ -158,7 +161,7 @@ struct sink_sample {
 	struct ksonde_lbr lbr;
 };
 
-/* Among a tally's losses: what the PMU dropped, which only perf.data tells. */
+/* Among the accounts' losses: what the PMU dropped, which only perf.data tells. */
 #define SINK_LOSS_PMU 6
 
 /* The counts of an event's totals that no sample stands for. The first are of hits. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/idmap.h"
+#include "base/interner.h"
 #include "base/output.h"
 #include "base/units.h"
 #include "recording/format.h"
@@ -23,7 +23,7 @@ struct recording_writer {
 	uint8_t *end; /* of the records */
 	struct sink_sample previous;
 	uint32_t nodes;
-	struct idmap strings; /* hash to id */
+	struct interner strings;
 	size_t string_bytes; /* in this chunk */
 	uint64_t samples;
 	uint64_t saved_samples;
@@ -151,19 +151,11 @@ static void finish(struct recording_writer *writer, enum format_record type, uin
 /* May write a record of its own, so call it before begin(). */
 static uint32_t string_id(struct recording_writer *writer, const char *text)
 {
-	XXH128_hash_t hash;
-	size_t length;
-	uint32_t id;
+	bool is_new = false;
+	uint32_t id = *text ? interner_number(&writer->strings, text, &is_new) : 0;
 
-	if (!*text)
-		return 0;
-	length = strlen(text);
-	hash = XXH3_128bits(text, length);
-	id = idmap_get(&writer->strings, hash.high64, hash.low64);
-	if (!id) {
-		id = writer->strings.count + 1;
-		idmap_set(&writer->strings, hash.high64, hash.low64, id);
-		writer->string_bytes += length;
+	if (is_new) {
+		writer->string_bytes += strlen(text);
 		finish(writer, RECORD_STRING, put_text(begin(writer), text));
 	}
 	return id;
@@ -221,7 +213,7 @@ static void write_window(struct sink *sink)
 {
 	struct recording_writer *writer = writer_of(sink);
 
-	idmap_clear(&writer->strings);
+	interner_clear(&writer->strings);
 	writer->nodes = 0;
 	writer->previous = (struct sink_sample){};
 	finish(writer, RECORD_WINDOW, begin(writer));
@@ -266,7 +258,9 @@ static __attribute__((noinline)) void write_long_frame(struct recording_writer *
 	at = begin_frame(writer, frame, count);
 	for (uint32_t i = 0; i < count; i++)
 		at = put(put(put(at, functions[i]), sources[i]), frame->places[i].line);
-	finish(writer, RECORD_FRAME, frame->tag ? put(at, frame->tag) : at);
+	if (frame->tag || frame->kind)
+		at = put(at, frame->tag);
+	finish(writer, RECORD_FRAME, frame->kind ? put(at, frame->kind) : at);
 }
 
 /* Most samples of a large program bring a new address, and most programs have no lines. */
@@ -275,7 +269,7 @@ static void write_frame(struct sink *sink, const struct sink_frame *frame)
 	struct recording_writer *writer = writer_of(sink);
 	uint32_t function;
 
-	if (frame->place_count != 1 || *frame->places->source || frame->tag) {
+	if (frame->place_count != 1 || *frame->places->source || frame->tag || frame->kind) {
 		write_long_frame(writer, frame);
 		return;
 	}
@@ -329,6 +323,31 @@ static uint8_t *put_wait(uint8_t *at, const struct ksonde_wait *wait)
 	return at;
 }
 
+/* A part is framed as a record is. The longest, a wait, has seven numbers and a comm. */
+static uint8_t *finish_part(uint8_t *part, enum format_part type, uint8_t *end)
+{
+	_Static_assert(7 * 10UL + sizeof((struct ksonde_wait){}.waker_comm) + 1 < 0x80,
+		       "one byte of length");
+
+	part[0] = type;
+	part[1] = end - part - 2;
+	return end;
+}
+
+static __attribute__((noinline)) uint8_t *put_parts(uint8_t *at, const struct sink_sample *sample)
+{
+	if (sample->flags & SINK_SAMPLE_RETURN)
+		at = finish_part(at, PART_RETURN,
+				 put(put(at + 2, sample->duration), zigzag(sample->value)));
+	if (sample->flags & SINK_SAMPLE_WAIT)
+		at = finish_part(at, PART_WAIT, put_wait(at + 2, sample->wait));
+	if (sample->flags & SINK_SAMPLE_LBR)
+		at = finish_part(at, PART_LBR,
+				 put(put(put(at + 2, sample->lbr.size), sample->lbr.top),
+				     sample->lbr.epoch));
+	return at;
+}
+
 /* The collector's hot path. */
 static void write_sample(struct sink *sink, const struct sink_sample *sample)
 {
@@ -357,20 +376,18 @@ static void write_sample(struct sink *sink, const struct sink_sample *sample)
 		at = put(at, zigzag(sample->weight - previous->weight));
 	}
 	if (sample->user_end != previous->user_end || sample->kernel_end != previous->kernel_end ||
-	    sample->flags != previous->flags) {
+	    (sample->flags ^ previous->flags) & ~SINK_SAMPLE_PARTS) {
 		changed |= CHANGED_STATE;
-		at = put(put(put(at, sample->user_end), sample->kernel_end), sample->flags);
+		at = put(put(put(at, sample->user_end), sample->kernel_end),
+			 sample->flags & ~SINK_SAMPLE_PARTS);
 	}
-	if (sample->flags & SINK_SAMPLE_RETURN)
-		at = put(put(at, sample->duration), zigzag(sample->value));
-	if (sample->flags & SINK_SAMPLE_WAIT)
-		at = put_wait(at, sample->wait);
-	if (sample->flags & SINK_SAMPLE_LBR)
-		at = put(put(put(at, sample->lbr.size), sample->lbr.top), sample->lbr.epoch);
 	*fields = changed;
 	*previous = *sample;
 	writer->samples++;
-	finish_short(writer, RECORD_SAMPLE, at);
+	if (sample->flags & SINK_SAMPLE_PARTS)
+		finish(writer, RECORD_SAMPLE, put_parts(at, sample));
+	else
+		finish_short(writer, RECORD_SAMPLE, at);
 }
 
 static void write_totals(struct sink *sink, const struct sink_totals *totals)
@@ -464,7 +481,7 @@ void recording_writer_destroy(struct recording_writer *writer)
 	if (!writer)
 		return;
 	ZSTD_freeCCtx(writer->compressor);
-	idmap_clear(&writer->strings);
+	interner_clear(&writer->strings);
 	free(writer->name);
 	free(writer);
 }

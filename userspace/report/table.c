@@ -21,8 +21,10 @@ static const size_t least_columns[] = {
 
 void table_release(struct table *table)
 {
-	vector_for_each(cell, &table->cells)
+	vector_for_each(cell, &table->cells) {
 		free(cell->text);
+		free(cell->suffix);
+	}
 	free(table->cells.items);
 	free(table->columns.items);
 }
@@ -32,6 +34,13 @@ void table_column(struct table *table, const char *title, enum column_kind kind,
 {
 	*vector_add(&table->columns) = (struct table_column){ kind, need };
 	table_name(table, STYLE_BOLD, title, "");
+}
+
+void table_widen(struct table *table, size_t width)
+{
+	struct table_column *column = &table->columns.items[table->columns.count - 1];
+
+	column->width = MAX(column->width, width);
 }
 
 void table_cost_column(struct table *table, const char *title, enum column_need need)
@@ -45,8 +54,8 @@ void table_name(struct table *table, const char *style, const char *bytes, const
 		&table->columns.items[table->cells.count % table->columns.count];
 	char *safe = text_safe(bytes);
 
-	column->width = MAX(column->width, text_width(safe) + strlen(suffix));
-	*vector_add(&table->cells) = (struct table_cell){ safe, style, suffix };
+	column->width = MAX(column->width, text_width(safe) + text_width(suffix));
+	*vector_add(&table->cells) = (struct table_cell){ safe, style, xstrdup(suffix) };
 }
 
 void table_cell(struct table *table, const char *style, const char *format, ...)
@@ -100,13 +109,18 @@ static size_t least_width(const struct table_column *column)
 	return MIN(column->width, least_columns[column->kind]);
 }
 
+static size_t gap_before(const struct table *table, const struct table_column *column)
+{
+	return GAP_COLUMNS - (table->is_tight && column->kind == COLUMN_NUMBER);
+}
+
 static size_t row_width(const struct table *table, bool at_least)
 {
 	size_t width = 0;
 
 	vector_for_each(column, &table->columns)
 		if (column->width)
-			width += (width ? GAP_COLUMNS : 0) +
+			width += (width ? gap_before(table, column) : table->indent) +
 				 (at_least ? least_width(column) : column->width);
 	return width;
 }
@@ -128,7 +142,7 @@ static bool narrow_column(struct table *table)
 	struct table_column *widest = NULL;
 
 	vector_for_each(column, &table->columns)
-		if (column->kind != COLUMN_NUMBER && column->width > 1 &&
+		if (column->kind != COLUMN_NUMBER && column->width > MAX(table->least_name, 1) &&
 		    (!widest || column->width * least_columns[widest->kind] >=
 					widest->width * least_columns[column->kind]))
 			widest = column;
@@ -141,7 +155,8 @@ static void fit_columns(struct table *table, size_t width)
 {
 	vector_for_each(column, &table->columns)
 		if (column->kind != COLUMN_NUMBER)
-			column->width = MIN(column->width, width ?: MAX_PADDED_COLUMNS);
+			column->width = MIN(column->width, width ? MAX(width, table->least_name) :
+								   MAX_PADDED_COLUMNS);
 	while (width && row_width(table, true) > width && drop_column(table))
 		continue;
 	while (width && row_width(table, false) > width && narrow_column(table))
@@ -152,7 +167,7 @@ static void fit_columns(struct table *table, size_t width)
 static void print_cell(const struct page *page, const struct table_column *column,
 		       const struct table_cell *cell, size_t *owed)
 {
-	size_t suffix_width = strlen(cell->suffix);
+	size_t suffix_width = text_width(cell->suffix);
 	bool has_suffix = !page->width || column->width > suffix_width + 1;
 	AUTO_FREE char *shown = text_shorten(
 		cell->text, page->width ? column->width - has_suffix * suffix_width : SIZE_MAX);
@@ -167,7 +182,7 @@ static void print_cell(const struct page *page, const struct table_column *colum
 		if (has_suffix && suffix_width)
 			page_put(page, STYLE_DIM, cell->suffix);
 	}
-	*owed += (column->kind == COLUMN_NUMBER ? 0 : padding) + GAP_COLUMNS;
+	*owed += column->kind == COLUMN_NUMBER ? 0 : padding;
 }
 
 void table_print(struct table *table, const struct page *page)
@@ -175,13 +190,18 @@ void table_print(struct table *table, const struct page *page)
 	size_t count = table->columns.count;
 
 	fit_columns(table, page->width);
-	for (size_t first = 0; first < table->cells.count; first += count) {
-		size_t owed = 0;
+	for (size_t first = table->hides_titles * count; first < table->cells.count;
+	     first += count) {
+		size_t owed = table->indent, shown = 0;
 
-		for (size_t i = 0; i < count; i++)
-			if (table->columns.items[i].width)
-				print_cell(page, &table->columns.items[i],
-					   &table->cells.items[first + i], &owed);
+		for (size_t i = 0; i < count; i++) {
+			const struct table_column *column = &table->columns.items[i];
+
+			if (!column->width)
+				continue;
+			owed += shown++ ? gap_before(table, column) : 0;
+			print_cell(page, column, &table->cells.items[first + i], &owed);
+		}
 		fputc('\n', page->file);
 	}
 }

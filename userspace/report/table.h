@@ -29,11 +29,16 @@ struct table_column {
 struct table_cell {
 	char *text;
 	const char *style;
-	const char *suffix;
+	char *suffix;
 };
 
-/* Zero it, add the columns, and then the cells row by row. */
+/* Set any of the options, add the columns, and then the cells row by row. */
 struct table {
+	bool is_tight; /* numbers are one space apart */
+	bool hides_titles;
+	size_t indent;
+	size_t least_name; /* no column is narrowed below this, even if its lines then wrap */
+
 	VECTOR(struct table_column) columns;
 	VECTOR(struct table_cell) cells; /* the titles first */
 };
@@ -42,9 +47,11 @@ void table_release(struct table *table);
 
 void table_column(struct table *table, const char *title, enum column_kind kind,
 		  enum column_need need);
+/* Widens the last column, for a table that must line up with another. */
+void table_widen(struct table *table, size_t width);
 void table_cost_column(struct table *table, const char *title, enum column_need need);
 
-/* @bytes are untrusted, and copied. @suffix is constant, and stays when they are shortened. */
+/* Both are copied. @bytes are untrusted. @suffix is safe, and stays when they are shortened. */
 void table_name(struct table *table, const char *style, const char *bytes, const char *suffix);
 void table_cell(struct table *table, const char *style, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

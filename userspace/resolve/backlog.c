@@ -18,13 +18,15 @@ static struct waiting_line *line_for(struct backlog *backlog, struct mapped_file
 			return line;
 	added = vector_add(&backlog->lines);
 	added->file = file;
-	file_get(file);
+	if (file)
+		file_get(file);
 	return added;
 }
 
-void backlog_add(struct backlog *backlog, struct mapped_file *file, struct space *space,
-		 uint32_t cpu, const struct ksonde_sample *sample)
+void backlog_add(struct backlog *backlog, struct mapped_file *file, uint32_t cpu,
+		 const struct ksonde_sample *sample)
 {
+	struct space *space = spaces_find(backlog->spaces, sample->space);
 	struct waiting_sample *waiting = xmalloc(size_waiting(sample));
 	struct waiting_line *line = line_for(backlog, file);
 
@@ -32,7 +34,8 @@ void backlog_add(struct backlog *backlog, struct mapped_file *file, struct space
 	waiting->space = space;
 	waiting->cpu = cpu;
 	memcpy(&waiting->sample, sample, sample->header.size);
-	space->waiting_samples++;
+	if (space && !space->waiting_samples++)
+		space->waiting_tick = backlog->spaces->tick;
 
 	if (line->last)
 		line->last->next = waiting;
@@ -48,7 +51,8 @@ static void drop_first(struct backlog *backlog, struct waiting_line *line)
 	struct waiting_sample *waiting = line->first;
 
 	line->first = waiting->next;
-	waiting->space->waiting_samples--;
+	if (waiting->space)
+		waiting->space->waiting_samples--;
 	backlog->bytes -= size_waiting(&waiting->sample);
 	free(waiting);
 }
@@ -58,26 +62,29 @@ void backlog_release(struct backlog *backlog)
 	vector_for_each(line, &backlog->lines) {
 		while (line->first)
 			drop_first(backlog, line);
-		file_put(backlog->files, line->file);
+		if (line->file)
+			file_put(backlog->spaces->files, line->file);
 	}
 	free(backlog->lines.items);
 }
 
-void backlog_retry(struct backlog *backlog,
+void backlog_retry(struct backlog *backlog, bool has_answers,
 		   void (*retry)(void *context, uint32_t cpu, const struct ksonde_sample *sample),
 		   void *context)
 {
 	for (size_t at = 0; at < backlog->lines.count;) {
 		struct waiting_line line = backlog->lines.items[at];
 
-		if (line.file->state == FILE_WANTED) {
+		if (line.file ? line.file->state == FILE_WANTED : !has_answers) {
 			at++;
 			continue;
 		}
 		backlog->lines.items[at] = backlog->lines.items[--backlog->lines.count];
+		has_answers &= !!line.file;
 		for (; line.first; drop_first(backlog, &line))
 			retry(context, line.first->cpu, &line.first->sample);
-		file_put(backlog->files, line.file);
+		if (line.file)
+			file_put(backlog->spaces->files, line.file);
 	}
 }
 

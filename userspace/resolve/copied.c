@@ -11,6 +11,7 @@ struct walk {
 	const struct space *space;
 	uint32_t generation;
 	struct mapped_file *awaited;
+	struct mapped_file *asked; /* whose unwinder was last handed out */
 	const struct range *last; /* of a file that is ready; most callers are in the same */
 };
 
@@ -27,12 +28,22 @@ static struct ksonde_sample *room_of(struct copy_walker *walker)
 	return walker->finished;
 }
 
+/* Whether the steps so far had all that they needed. */
+static bool has_answers(struct walk *walk)
+{
+	if (!walk->awaited && walk->asked && !file_has_answered(walk->files, walk->asked))
+		walk->awaited = walk->asked;
+	return !walk->awaited;
+}
+
 static bool locate(void *context, uint64_t address, struct unwinder **unwinder, uint64_t *offset)
 {
 	struct walk *walk = context;
 	const struct range *range = walk->last;
 
 	if (!range || address < range->start || address >= range->end) {
+		if (!has_answers(walk))
+			return false;
 		range = space_locate(walk->space, walk->generation, address);
 		if (!range)
 			return false;
@@ -40,6 +51,7 @@ static bool locate(void *context, uint64_t address, struct unwinder **unwinder, 
 			walk->awaited = range->file;
 			return false;
 		}
+		walk->asked = range->file;
 		/* In an earlier generation, ranges may overlap. */
 		if (space_is_at(walk->space, walk->generation))
 			walk->last = range;
@@ -91,7 +103,7 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 		return sample;
 	finished = room_of(walker);
 	result = unwind_copy(&request, (uint64_t *)finished->frames + sample->kernel_frames);
-	if (walk.awaited) {
+	if (!has_answers(&walk)) {
 		*awaited = walk.awaited;
 		return NULL;
 	}

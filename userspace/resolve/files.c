@@ -58,13 +58,20 @@ static void unread(struct files *files, struct mapped_file *file)
 	file->state = FILE_UNREAD;
 }
 
+static void forget(struct files *files, struct mapped_file *file)
+{
+	if (files->source->forget)
+		files->source->forget(files->source, file);
+	free(file);
+}
+
 void files_release(struct files *files)
 {
 	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&files->by_id, slot));) {
 		struct mapped_file *file = (struct mapped_file *)slot->value;
 
 		unread(files, file);
-		free(file);
+		forget(files, file);
 	}
 	idmap_clear(&files->by_id);
 	free(files->idle.items);
@@ -85,17 +92,19 @@ static void note_if_idle(struct files *files, struct mapped_file *file)
 	file->idle_listed = true;
 }
 
-void files_announce(struct files *files, uint32_t id, const char *path)
+void files_announce(struct files *files, const struct ksonde_file_record *record)
 {
 	struct mapped_file *file;
 
-	if (id < KSONDE_FILE_FIRST)
+	if (record->file < KSONDE_FILE_FIRST)
 		return;
-	file = files_find(files, id) ?: add_file(files, id, path);
+	file = files_find(files, record->file) ?: add_file(files, record->file, record->path);
 	/* It is on offer again, so this time it may be had. */
 	if (file->state == FILE_NAMELESS && file->cause == UNNAMED_FILE_GONE)
 		file->state = FILE_UNREAD;
 	note_if_idle(files, file);
+	if (files->source->announced)
+		files->source->announced(files->source, file, record);
 }
 
 void files_end(struct files *files, uint32_t id)
@@ -105,6 +114,8 @@ void files_end(struct files *files, uint32_t id)
 	if (!file)
 		return;
 	file->ended = true;
+	if (files->source->ended)
+		files->source->ended(files->source, file);
 	note_if_idle(files, file);
 }
 
@@ -119,9 +130,19 @@ bool file_ready(struct files *files, struct mapped_file *file)
 	file->read_tick = files->tick;
 	if (file->state == FILE_UNREAD) {
 		file->state = FILE_WANTED;
-		files->source->want(files->source, file->id);
+		files->source->want(files->source, file);
 	}
 	return file->state != FILE_WANTED;
+}
+
+bool file_has_answered(struct files *files, struct mapped_file *file)
+{
+	if (!file->reader || !unwinder_fell_short(file->reader->unwinder))
+		return true;
+	file->needs_full_unwinder = true;
+	unread(files, file);
+	file_ready(files, file);
+	return false;
 }
 
 void file_give(struct files *files, struct mapped_file *file, struct file_reader *reader,
@@ -142,7 +163,7 @@ void file_give(struct files *files, struct mapped_file *file, struct file_reader
 static bool linger(struct files *files, struct mapped_file *file)
 {
 	if (!file->users && (files->tick - file->idle_tick < LINGER_TICKS ||
-			     !files->source->unused(files->source, file->id)))
+			     !files->source->unused(files->source, file)))
 		return true;
 	file->idle_listed = false;
 	if (file->users)
@@ -150,7 +171,7 @@ static bool linger(struct files *files, struct mapped_file *file)
 	unread(files, file);
 	if (file->ended) {
 		idmap_remove(&files->by_id, 0, file->id);
-		free(file);
+		forget(files, file);
 	}
 	return false;
 }

@@ -14,6 +14,7 @@ enum origin {
 	IN_CHANGING_KERNEL, /* frames by a hash of the name */
 	IN_JIT, /* objects by space, frames by a hash of the space and the name */
 	IN_TAGGED, /* frames by their tag */
+	IN_GUEST,
 	IN_NOTHING,
 };
 
@@ -44,11 +45,16 @@ static uint64_t frame_key(enum origin origin, uint64_t id)
 	return id << 3 | origin;
 }
 
+static uint32_t number_frame(struct frames *frames, uint64_t key, uint64_t address)
+{
+	idmap_set(&frames->numbers, key, address, ++frames->count);
+	return frames->count;
+}
+
 static uint32_t add_frame(struct frames *frames, uint64_t key, const struct sink_frame *frame)
 {
 	frames->sink->frame(frames->sink, frame);
-	idmap_set(&frames->numbers, key, frame->address, ++frames->count);
-	return frames->count;
+	return number_frame(frames, key, frame->address);
 }
 
 static struct sink_frame bare_frame(uint32_t object, uint64_t address)
@@ -129,22 +135,32 @@ static uint32_t name_in_kernel(struct frames *frames, uint64_t address, uint64_t
 {
 	struct kernel_symbol symbol = { .start = address, .name = "", .module = "" }, found;
 
-	if (ksonde_kind_of_frame(address) == KSONDE_FRAME_GUEST)
-		symbol = (struct kernel_symbol){ address, "[guest]", "guest" };
-	else if (frames->imported_kernel ||
-		 (frames->kernel && !hidden && !kernel_symbols_is_core(frames->kernel, address)))
+	if (frames->imported_kernel ||
+	    (frames->kernel && !hidden && !kernel_symbols_is_core(frames->kernel, address)))
 		return in_changing_kernel(frames, address, time, is_lone);
-	else if (frames->kernel && !hidden && kernel_symbols_find(frames->kernel, address, &found))
+	if (frames->kernel && !hidden && kernel_symbols_find(frames->kernel, address, &found))
 		symbol = found;
 	return add_kernel_frame(frames, frame_key(IN_KERNEL, 0), address, symbol,
 				hidden ? UNNAMED_KERNEL_HIDDEN : UNNAMED_STRIPPED, 0);
 }
 
+static uint32_t in_guest(struct frames *frames)
+{
+	static const struct sink_place place = { .function = "[guest]", .source = "" };
+	struct sink_frame frame = bare_frame(kernel_object(frames, "guest", UNNAMED_STRIPPED), 0);
+
+	frame.places = &place;
+	frame.kind = KSONDE_FRAME_GUEST;
+	return idmap_get(&frames->numbers, frame_key(IN_GUEST, 0), 0) ?:
+		       add_frame(frames, frame_key(IN_GUEST, 0), &frame);
+}
+
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone)
 {
-	bool hidden = ksonde_kind_of_frame(address) != KSONDE_FRAME_GUEST && frames->kernel &&
-		      kernel_symbols_hidden(frames->kernel);
+	bool hidden = frames->kernel && kernel_symbols_hidden(frames->kernel);
 
+	if (ksonde_kind_of_frame(address) == KSONDE_FRAME_GUEST && !frames->imported_kernel)
+		return in_guest(frames);
 	/* What kptr_restrict hides must not leak through a recording. */
 	if (hidden)
 		address = 0;
@@ -254,17 +270,16 @@ static uint32_t add_file_object(struct frames *frames, const struct mapped_file 
 static uint32_t name_in_file(struct frames *frames, const struct mapped_file *file, uint64_t offset)
 {
 	uint32_t object = find_object(frames, IN_FILE, file->id) ?: add_file_object(frames, file);
-	struct name name = names_find(file->reader->names, offset);
+	struct file_source *source = frames->files->source;
 	struct sink_frame frame = bare_frame(object, offset);
 
-	if (name.place_count) {
-		frame.places = name.places;
-		frame.place_count = name.place_count;
+	if (source->name_later) {
+		source->name_later(source, file->reader, &frame);
+	} else {
+		file_reader_name(file->reader, &frame);
+		frames->sink->frame(frames->sink, &frame);
 	}
-	if (name.has_start ||
-	    unwinder_function_start(file->reader->unwinder, offset, &name.function_start))
-		frame.function_start = name.function_start;
-	return add_frame(frames, frame_key(IN_FILE, file->id), &frame);
+	return number_frame(frames, frame_key(IN_FILE, file->id), offset);
 }
 
 static __attribute__((noinline)) uint32_t add_in_file(struct frames *frames,

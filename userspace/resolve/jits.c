@@ -8,10 +8,23 @@
 
 /* Ancestors further back give no names. */
 #define MAX_GENERATIONS 16
+/* Those from before the run can come on top of that. */
+#define LONGEST_LINE (2 * MAX_GENERATIONS + 1)
+
+/* One look at a process's map. While the inquiry is out, all of this is its thread's. */
+struct look {
+	struct inquiry inquiry;
+	struct jit_map *map; /* NULL before the first */
+	bool seeks_ancestors;
+	bool closes;
+	bool has_changed;
+	VECTOR(struct jit_process) ancestors; /* the parent first */
+};
 
 struct jit {
+	struct jits *jits;
 	struct jit_process process;
-	struct jit_map *map;
+	struct look look;
 	struct jit *parent; /* or NULL */
 	uint32_t generation;
 	uint32_t children;
@@ -36,13 +49,45 @@ static void unlist(struct jits *jits, const struct jit *jit)
 		idmap_remove(&jits->by_pid, jit->is_ancestor, jit->process.pid);
 }
 
-static void refresh(struct jits *jits, struct jit *jit)
+/* NULL if it has none yet, or another thread has it. */
+static const struct jit_map *map_of(const struct jit *jit)
 {
-	if (!jit_map_refresh(jit->map))
-		return;
-	jit->changes++;
-	jits->is_busy |= jit_map_is_busy(jit->map, clock_ns(CLOCK_MONOTONIC));
+	return inquiry_is_out(&jit->look.inquiry) ? NULL : jit->look.map;
 }
+
+static void look_at_map(struct inquiry *inquiry)
+{
+	struct jit *jit = container_of(inquiry, struct jit, look.inquiry);
+	struct look *look = &jit->look;
+	struct jit_process parent = jit->process;
+
+	if (!look->map)
+		look->map = jit_map_create(jit->process);
+	while (look->seeks_ancestors && look->ancestors.count < MAX_GENERATIONS &&
+	       lineage_find_parent(parent.pid, &parent))
+		*vector_add(&look->ancestors) = parent;
+	look->seeks_ancestors = false;
+	look->has_changed = jit_map_refresh(look->map);
+	if (look->closes)
+		jit_map_close(look->map);
+}
+
+static void refresh(struct jit *jit)
+{
+	if (!jit->is_closed)
+		inquiries_add(jit->jits->inquiries, &jit->look.inquiry);
+}
+
+static void set_parent(struct jit *jit, struct jit *parent)
+{
+	if (!parent || parent->generation >= MAX_GENERATIONS)
+		return;
+	jit->parent = parent;
+	jit->generation = parent->generation + 1;
+	parent->children++;
+}
+
+static void take_look(struct inquiry *inquiry);
 
 static struct jit *create(struct jits *jits, struct jit_process process, struct jit *parent,
 			  bool is_ancestor)
@@ -50,51 +95,65 @@ static struct jit *create(struct jits *jits, struct jit_process process, struct 
 	struct jit *jit = xmalloc(sizeof(*jit));
 
 	process.is_over = !jits->live;
-	*jit = (struct jit){ process, jit_map_create(process), .is_ancestor = is_ancestor };
-	if (parent && parent->generation < MAX_GENERATIONS) {
-		jit->parent = parent;
-		jit->generation = parent->generation + 1;
-		parent->children++;
-	}
+	*jit = (struct jit){
+		jits,
+		process,
+		{ { look_at_map, take_look },
+		  .seeks_ancestors = jits->live && !parent && !is_ancestor },
+		.is_ancestor = is_ancestor,
+	};
+	set_parent(jit, parent);
 	*vector_add(&jits->all) = jit;
 	idmap_set(&jits->by_pid, is_ancestor, process.pid, (uintptr_t)jit);
-	refresh(jits, jit);
+	refresh(jit);
 	return jit;
 }
 
-static void destroy(struct jits *jits, struct jit *jit)
+/* For a process that was forked before the run. */
+static void adopt_ancestors(struct jit *jit)
 {
-	unlist(jits, jit);
-	if (jit->parent)
-		jit->parent->children--;
-	reviser_forget(jits->reviser, &jit->given);
-	jit_map_destroy(jit->map);
+	const struct jit_process *line = jit->look.ancestors.items;
+	struct jit *ancestor = NULL;
+	size_t count = 0;
+
+	while (count < jit->look.ancestors.count &&
+	       !(ancestor = find_by_pid(jit->jits, line[count].pid, true)))
+		count++;
+	while (count)
+		ancestor = create(jit->jits, line[--count], ancestor, true);
+	set_parent(jit, ancestor);
+	jit->look.ancestors.count = 0;
+}
+
+static void take_look(struct inquiry *inquiry)
+{
+	struct jit *jit = container_of(inquiry, struct jit, look.inquiry);
+
+	jit->is_closed = jit->look.closes;
+	if (jit->look.ancestors.count)
+		adopt_ancestors(jit);
+	if (!jit->look.has_changed)
+		return;
+	jit->look.has_changed = false;
+	jit->changes++;
+	jit->jits->is_busy |= jit_map_is_busy(jit->look.map, clock_ns(CLOCK_MONOTONIC));
+}
+
+static void destroy(struct jit *jit)
+{
+	unlist(jit->jits, jit);
+	reviser_forget(jit->jits->reviser, &jit->given);
+	jit_map_destroy(jit->look.map);
+	free(jit->look.ancestors.items);
 	free(jit);
 }
 
 void jits_release(struct jits *jits)
 {
-	while (jits->all.count)
-		destroy(jits, jits->all.items[--jits->all.count]);
+	vector_for_each(jit, &jits->all)
+		destroy(*jit);
 	free(jits->all.items);
 	idmap_clear(&jits->by_pid);
-}
-
-/* The parent of a process that was forked before the run, or NULL. */
-static struct jit *find_ancestors(struct jits *jits, pid_t pid)
-{
-	struct jit_process line[MAX_GENERATIONS];
-	struct jit *ancestor = NULL;
-	size_t count = 0;
-
-	while (!ancestor && count < MAX_GENERATIONS && lineage_find_parent(pid, &line[count])) {
-		pid = line[count].pid;
-		ancestor = find_by_pid(jits, pid, true);
-		count += !ancestor;
-	}
-	while (count)
-		ancestor = create(jits, line[--count], ancestor, true);
-	return ancestor;
 }
 
 struct jit *jits_get(struct jits *jits, struct jit_process process, struct jit *parent)
@@ -102,11 +161,8 @@ struct jit *jits_get(struct jits *jits, struct jit_process process, struct jit *
 	struct jit *jit = find_by_pid(jits, process.pid, false);
 
 	/* When the module reads a process's mappings again, they make a new space. */
-	if (!jit || parent || !process.started || jit->process.started != process.started) {
-		if (!parent && jits->live)
-			parent = find_ancestors(jits, process.pid);
+	if (!jit || parent || !process.started || jit->process.started != process.started)
 		jit = create(jits, process, parent, false);
-	}
 	jit->spaces++;
 	jit->running_spaces++;
 	return jit;
@@ -152,7 +208,7 @@ static struct jit_name choose(struct jit_name own, struct jit_name inherited, ui
 
 struct jit_name jit_find(const struct jit *jit, uint64_t address, uint64_t time)
 {
-	const struct jit *line[MAX_GENERATIONS + 1];
+	const struct jit *line[LONGEST_LINE];
 	struct jit_name name = { .period = ALL_TIME };
 	size_t count = 0;
 
@@ -160,8 +216,10 @@ struct jit_name jit_find(const struct jit *jit, uint64_t address, uint64_t time)
 		line[count++] = jit;
 	while (count--) {
 		uint64_t when = count ? line[count - 1]->process.started : time;
+		const struct jit_map *map = map_of(line[count]);
 
-		name = choose(jit_map_find(line[count]->map, address, when), name, when);
+		if (map)
+			name = choose(jit_map_find(map, address, when), name, when);
 		if (count)
 			name = inherit(name, when);
 	}
@@ -176,7 +234,7 @@ uint64_t jit_tag(struct jits *jits, struct jit *jit, uint64_t address, uint64_t 
 	return reviser_tag(jits->reviser, &jit->given, address, time, name->function);
 }
 
-static uint64_t changes_of(const struct jit *jit)
+uint64_t jit_changes(const struct jit *jit)
 {
 	uint64_t changes = 0;
 
@@ -185,14 +243,22 @@ static uint64_t changes_of(const struct jit *jit)
 	return changes;
 }
 
-uint64_t jit_catch_up(struct jits *jits, struct jit *jit, uint64_t time)
+static bool is_read_at(struct jit *jit, uint64_t time)
 {
-	if (!jit_map_is_read_at(jit->map, time))
-		refresh(jits, jit);
+	if (map_of(jit) && jit_map_is_read_at(map_of(jit), time))
+		return true;
+	if (!inquiry_is_out(&jit->look.inquiry))
+		refresh(jit);
+	return !inquiry_is_awaited(&jit->look.inquiry);
+}
+
+bool jit_catch_up(struct jit *jit, uint64_t time)
+{
+	bool is_read = is_read_at(jit, time);
+
 	for (struct jit *child = jit; child->parent; child = child->parent)
-		if (!jit_map_is_read_at(child->parent->map, child->process.started))
-			refresh(jits, child->parent);
-	return changes_of(jit);
+		is_read &= is_read_at(child->parent, child->process.started);
+	return is_read;
 }
 
 struct review {
@@ -223,14 +289,22 @@ static bool judge(void *context, const struct given_name *given, struct sink_rev
 	return true;
 }
 
+static bool has_all_maps(const struct jit *jit)
+{
+	while (jit && map_of(jit))
+		jit = jit->parent;
+	return !jit;
+}
+
 static void review(struct jits *jits, struct jit *jit)
 {
-	struct review review = { jit, jits->reviser->sink->counts_by_address ||
-					      jit_map_is_snapshot(jit->map) };
+	struct review review = { jit };
 
-	if (jit->reviewed == changes_of(jit))
+	if (jit->reviewed == jit_changes(jit) || !has_all_maps(jit))
 		return;
-	jit->reviewed = changes_of(jit);
+	jit->reviewed = jit_changes(jit);
+	review.doubts_names = jits->reviser->sink->counts_by_address ||
+			      jit_map_is_snapshot(map_of(jit));
 	if (review.doubts_names || jit->given.unnamed)
 		reviser_review(jits->reviser, &jit->given, judge, &review);
 }
@@ -246,44 +320,71 @@ static bool may_gain_names(const struct jit *jit)
 
 void jits_refresh(struct jits *jits)
 {
-	vector_for_each(jit, &jits->all) {
-		refresh(jits, *jit);
+	for (size_t i = 0; i < jits->all.count; i++)
+		refresh(jits->all.items[i]);
+}
+
+void jits_review(struct jits *jits)
+{
+	vector_for_each(jit, &jits->all)
 		review(jits, *jit);
-	}
+}
+
+/* Even closing a file can hang. */
+static void close_if_unused(struct jits *jits, struct jit *jit)
+{
+	if (jit->spaces || (jit->is_ancestor && jit->children) ||
+	    inquiry_is_out(&jit->look.inquiry))
+		return;
+	unlist(jits, jit);
+	jit->look.closes = true;
+	refresh(jit);
+}
+
+static bool is_needed(const struct jit *jit)
+{
+	return !jit->is_closed || jit->look.inquiry.state != INQUIRY_IDLE || jit->children ||
+	       may_gain_names(jit) || jit->reviewed != jit_changes(jit);
 }
 
 void jits_tidy(struct jits *jits)
 {
 	size_t kept = 0;
 
+	for (size_t i = 0; i < jits->all.count; i++)
+		close_if_unused(jits, jits->all.items[i]);
+	jits_review(jits);
 	vector_for_each(entry, &jits->all) {
 		struct jit *jit = *entry;
 
-		if (!jit->spaces && !jit->is_ancestor) {
-			jit_map_close(jit->map);
-			jit->is_closed = true;
-		}
-		if (jit->spaces || jit->children || may_gain_names(jit))
+		if (is_needed(jit)) {
 			jits->all.items[kept++] = jit;
-		else
-			destroy(jits, jit);
+			continue;
+		}
+		if (jit->parent)
+			jit->parent->children--;
+		destroy(jit);
 	}
 	jits->all.count = kept;
 }
 
 bool jits_watch(struct jits *jits)
 {
-	uint64_t now;
+	uint64_t now = jits->is_busy ? clock_ns(CLOCK_MONOTONIC) : 0;
 
-	if (!jits->is_busy)
-		return false;
-	now = clock_ns(CLOCK_MONOTONIC);
+	if (now < jits->watched + JIT_WATCH_NS)
+		return jits->is_busy;
+	jits->watched = now;
 	jits->is_busy = false;
-	vector_for_each(jit, &jits->all) {
-		if (!jit_map_is_busy((*jit)->map, now))
+	vector_for_each(entry, &jits->all) {
+		struct jit *jit = *entry;
+
+		/* One that is out may prove busy when it is back. */
+		jits->is_busy |= jit->look.inquiry.state == INQUIRY_OUT;
+		if (!map_of(jit) || !jit_map_is_busy(map_of(jit), now))
 			continue;
 		jits->is_busy = true;
-		refresh(jits, *jit);
+		refresh(jit);
 	}
 	return jits->is_busy;
 }

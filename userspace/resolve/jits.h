@@ -6,18 +6,23 @@
 #ifndef RESOLVE_JITS_H
 #define RESOLVE_JITS_H
 
+#include "resolve/inquiry.h"
 #include "resolve/reviser.h"
 #include "symbolize/jit.h"
 
+#define JIT_WATCH_NS 4000000
+
 struct jit;
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct jits {
 	struct reviser *reviser;
+	struct inquiries *inquiries;
 	bool live;
-	VECTOR(struct jit *) all; /* a parent before its children */
+	VECTOR(struct jit *) all;
 	struct idmap by_pid;
 	bool is_busy;
+	uint64_t watched; /* when the busy maps were last looked at */
 };
 
 void jits_release(struct jits *jits);
@@ -29,15 +34,19 @@ void jit_end(struct jits *jits, struct jit *jit);
 /* No sample needs that space any more. */
 void jit_put(struct jit *jit);
 
-/* Reads what has been added to all maps, and revises names. */
+/* Asks what has been added to all maps. */
 void jits_refresh(struct jits *jits);
-/* After a refresh: lets go of the processes that have ended. */
+/* Revises names by the answers so far. */
+void jits_review(struct jits *jits);
+/* Lets go of the processes that have ended, after a last look at their maps. */
 void jits_tidy(struct jits *jits);
-/* Reads only the maps whose entries are being replaced. Returns whether there are any. */
+/* Asks, every JIT_WATCH_NS, about the maps whose entries are being replaced. False if none are. */
 bool jits_watch(struct jits *jits);
 
-/* Reads what was written before @time. Returns a number that rises whenever names change. */
-uint64_t jit_catch_up(struct jits *jits, struct jit *jit, uint64_t time);
+/* Asks for what was written before @time. False while that is awaited. */
+bool jit_catch_up(struct jit *jit, uint64_t time);
+/* A number that rises whenever names change. */
+uint64_t jit_changes(const struct jit *jit);
 struct jit_name jit_find(const struct jit *jit, uint64_t address, uint64_t time);
 /* The tag for a frame that gets @name, or 0. */
 uint64_t jit_tag(struct jits *jits, struct jit *jit, uint64_t address, uint64_t time,

@@ -41,7 +41,7 @@ bool journal_apply(const struct ksonde_record *record, struct spaces *spaces, st
 		spaces_end(spaces, end->id);
 		break;
 	case KSONDE_RECORD_FILE:
-		files_announce(files, file->file, file->path);
+		files_announce(files, file);
 		break;
 	case KSONDE_RECORD_FILE_END:
 		files_end(files, end->id);

@@ -1,163 +1,142 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "resolve/ranks.h"
 
-#include <fnmatch.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/system.h"
 
 #define MAX_PROCESSES 16384
 #define MAX_ANCESTORS 16
-#define PATIENCE_NS (2 * NS_PER_SECOND)
 
-/* The first wins: ranks that mpirun starts inherit the number that Slurm gave its daemon. */
-static const char *const variables[] = {
-	"OMPI_COMM_WORLD_RANK=", "MV2_COMM_WORLD_RANK=", "PMIX_RANK=",	  "PMI_RANK=",
-	"PALS_RANKID=",		 "FLUX_TASK_RANK=",	 "SLURM_PROCID=",
+struct ancestor {
+	uint32_t pid;
+	uint32_t rank; /* RANK_AWAITED if it has not been read */
 };
 
-struct inquiry {
-	FILE *environment;
+struct ranked_process {
+	struct inquiry inquiry;
+	const struct ranks *ranks;
+	uint64_t tick; /* when it was read */
+	uint32_t space;
 	uint32_t rank;
-	bool is_empty;
+
+	/* The inquiry's. */
+	uint32_t pid;
+	struct ancestor ancestors[MAX_ANCESTORS]; /* up to one with no pid */
+	uint32_t answer;
+	bool was_empty;
 };
+
+static struct ranked_process *find(const struct ranks *ranks, uint32_t pid)
+{
+	return (struct ranked_process *)idmap_get(&ranks->by_pid, 0, pid);
+}
+
+/* Those with an inquiry under way stay. */
+static void forget_processes(struct ranks *ranks)
+{
+	struct idmap kept = {};
+
+	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&ranks->by_pid, slot));) {
+		struct ranked_process *process = (struct ranked_process *)slot->value;
+
+		if (process->inquiry.state == INQUIRY_IDLE)
+			free(process);
+		else
+			idmap_set(&kept, 0, slot->low, slot->value);
+	}
+	idmap_clear(&ranks->by_pid);
+	ranks->by_pid = kept;
+}
 
 void ranks_release(struct ranks *ranks)
 {
-	idmap_clear(&ranks->by_pid);
-	free(ranks->processes.items);
-}
-
-static uint32_t parse_rank(const char *text)
-{
-	size_t digits = strspn(text, "0123456789");
-
-	return digits && digits <= 9 && !text[digits] ? strtoul(text, NULL, 10) : NO_RANK;
-}
-
-static void *read_rank(void *context)
-{
-	struct inquiry *inquiry = context;
-	size_t best = ARRAY_SIZE(variables), size = 0;
-	AUTO_FREE char *entry = NULL;
-
-	while (getdelim(&entry, &size, 0, inquiry->environment) > 0) {
-		inquiry->is_empty = false;
-		for (size_t i = 0; i < best; i++) {
-			size_t length = strlen(variables[i]);
-
-			if (!strncmp(entry, variables[i], length) &&
-			    parse_rank(entry + length) != NO_RANK) {
-				inquiry->rank = parse_rank(entry + length);
-				best = i;
-			}
-		}
-	}
-	fclose(inquiry->environment);
-	return NULL;
-}
-
-/*
- * False if the process has no environment any more. Reading takes its mmap lock, which one that
- * is stuck may hold for ever.
- */
-static bool inquire(uint32_t pid, struct ranked_process *process)
-{
-	struct timespec deadline = clock_timespec(clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS);
-	AUTO_FREE char *path = xasprintf("/proc/%u/environ", pid);
-	FILE *environment = fopen(path, "re");
-	struct inquiry *inquiry;
-	pthread_t reader;
-
-	if (!environment)
-		return false;
-	inquiry = xmalloc(sizeof(*inquiry));
-	*inquiry = (struct inquiry){ environment, NO_RANK, true };
-	/* Else exit() could wait for a reader that was left behind. */
-	__fsetlocking(environment, FSETLOCKING_BYCALLER);
-	if (pthread_create(&reader, NULL, read_rank, inquiry)) {
-		fclose(environment);
-		free(inquiry);
-		return true;
-	}
-	if (pthread_clockjoin_np(reader, NULL, CLOCK_MONOTONIC, &deadline)) {
-		/* It keeps the inquiry. */
-		pthread_detach(reader);
-		return true;
-	}
-	process->rank = inquiry->rank;
-	process->was_empty = inquiry->is_empty;
-	free(inquiry);
-	return !process->was_empty;
-}
-
-/* These have a number from Slurm too, but their work is no rank's. */
-static bool is_launcher(const char *name, size_t length)
-{
-	static const char *const launchers[] = { "mpirun*", "mpiexec*",	 "[op]rterun", "[op]rted",
-						 "hydra_*", "pmi_proxy", "srun" };
-	AUTO_FREE char *comm = xstrndup(name, length);
-
-	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
-		if (!fnmatch(launchers[i], comm, 0))
-			return true;
-	return false;
+	forget_processes(ranks);
 }
 
 /* A process that has ended by the time of its first sample has its nearest living ancestor's. */
-static uint32_t inherit(const struct ranks *ranks, uint32_t pid)
+static uint32_t inherit(const struct ancestor *ancestors)
 {
-	for (int i = 0; i < MAX_ANCESTORS && (pid = idmap_get(ranks->parent_of, 0, pid)); i++) {
-		uint64_t number = idmap_get(&ranks->by_pid, 0, pid);
-		struct ranked_process ancestor = { .rank = NO_RANK };
+	for (size_t i = 0; i < MAX_ANCESTORS && ancestors[i].pid; i++) {
+		uint32_t rank = ancestors[i].rank;
 		AUTO_FREE char *comm = NULL;
 
-		/* A script starts many, and its own environment need not be read for each. */
-		if (number)
-			ancestor = ranks->processes.items[number - 1];
-		else if (!inquire(pid, &ancestor))
+		if (rank == RANK_AWAITED && !rank_read(ancestors[i].pid, &rank))
 			continue;
-		if (ancestor.rank == NO_RANK)
+		if (rank == NO_RANK)
 			return NO_RANK;
-		comm = system_read("/proc/%u/comm", pid);
-		return comm && is_launcher(comm, strcspn(comm, "\n")) ? NO_RANK : ancestor.rank;
+		comm = system_read("/proc/%u/comm", ancestors[i].pid);
+		return comm && rank_is_launcher(comm, strlen(comm)) ? NO_RANK : rank;
 	}
 	return NO_RANK;
 }
 
-static uint32_t look_up(struct ranks *ranks, const struct ksonde_sample *sample, uint64_t tick)
+static void ask(struct inquiry *inquiry)
 {
-	uint64_t number = idmap_get(&ranks->by_pid, 0, sample->pid);
-	struct ranked_process *process;
+	struct ranked_process *process = container_of(inquiry, struct ranked_process, inquiry);
 
-	if (number) {
-		process = &ranks->processes.items[number - 1];
-		/* Another space means an exec, or a pid that is used again. */
-		if (!sample->space || (sample->space == process->space &&
-				       (!process->was_empty || process->tick == tick)))
-			return process->rank;
-	} else {
-		if (ranks->processes.count == MAX_PROCESSES) {
-			idmap_clear(&ranks->by_pid);
-			ranks->processes.count = 0;
-		}
-		process = vector_add(&ranks->processes);
-		idmap_set(&ranks->by_pid, 0, sample->pid, ranks->processes.count);
-	}
-	*process = (struct ranked_process){ tick, sample->space, NO_RANK };
-	if (!inquire(sample->pid, process))
-		process->rank = inherit(ranks, sample->pid);
-	return process->rank;
+	process->was_empty = !rank_read(process->pid, &process->answer);
+	if (process->was_empty)
+		process->answer = inherit(process->ancestors);
 }
 
-uint32_t ranks_find(struct ranks *ranks, const struct ksonde_sample *sample, uint64_t tick)
+static void take_answer(struct inquiry *inquiry)
 {
-	uint32_t rank = ranks->parent_of && sample->pid ? look_up(ranks, sample, tick) : NO_RANK;
+	struct ranked_process *process = container_of(inquiry, struct ranked_process, inquiry);
 
-	return rank == NO_RANK || is_launcher(sample->comm, sizeof(sample->comm)) ? NO_RANK : rank;
+	process->rank = process->answer;
+	process->tick = *process->ranks->tick;
+}
+
+static void inquire(struct ranks *ranks, struct ranked_process *process,
+		    const struct ksonde_sample *sample)
+{
+	uint32_t pid = sample->pid;
+
+	*process = (struct ranked_process){
+		{ ask, take_answer }, ranks,	  .space = sample->space,
+		.rank = NO_RANK,      .pid = pid, .answer = NO_RANK,
+	};
+	/* A script starts many, and its own environment need not be read for each. */
+	for (size_t i = 0; i < MAX_ANCESTORS && (pid = idmap_get(ranks->parent_of, 0, pid)); i++) {
+		const struct ranked_process *known = find(ranks, pid);
+
+		process->ancestors[i] =
+			(struct ancestor){ pid, known && known->inquiry.state == INQUIRY_IDLE ?
+							known->rank :
+							RANK_AWAITED };
+	}
+	inquiries_add(ranks->inquiries, &process->inquiry);
+}
+
+/* A later space means an exec, or a pid that is used again. */
+static bool is_outdated(const struct ranked_process *process, const struct ksonde_sample *sample)
+{
+	return process->inquiry.state == INQUIRY_IDLE && sample->space &&
+	       (sample->space > process->space ||
+		(process->was_empty && process->tick != *process->ranks->tick));
+}
+
+uint32_t ranks_find(struct ranks *ranks, const struct ksonde_sample *sample)
+{
+	struct ranked_process *process;
+
+	if (!ranks->parent_of || !sample->pid)
+		return NO_RANK;
+	process = find(ranks, sample->pid);
+	if (!process) {
+		if (ranks->by_pid.count >= MAX_PROCESSES)
+			forget_processes(ranks);
+		process = xmalloc(sizeof(*process));
+		idmap_set(&ranks->by_pid, 0, sample->pid, (uintptr_t)process);
+		inquire(ranks, process, sample);
+	} else if (is_outdated(process, sample)) {
+		inquire(ranks, process, sample);
+	}
+	if (inquiry_is_awaited(&process->inquiry))
+		return RANK_AWAITED;
+	return process->rank == NO_RANK || rank_is_launcher(sample->comm, sizeof(sample->comm)) ?
+		       NO_RANK :
+		       process->rank;
 }

@@ -6,26 +6,21 @@
 #include <ksonde/records.h>
 
 #include "base/idmap.h"
-#include "base/memory.h"
+#include "resolve/inquiry.h"
+#include "resolve/rank_reader.h"
 
-#define NO_RANK UINT32_MAX
+#define RANK_AWAITED (UINT32_MAX - 1)
 
-struct ranked_process {
-	uint64_t tick; /* when it was read */
-	uint32_t space;
-	uint32_t rank;
-	bool was_empty; /* as in the middle of an exec, or after the exit */
-};
-
-/* Set @parent_of and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct ranks {
 	const struct idmap *parent_of; /* by pid; NULL if the processes ran some other time */
-	struct idmap by_pid; /* to an index plus one */
-	VECTOR(struct ranked_process) processes;
+	struct inquiries *inquiries;
+	const uint64_t *tick; /* says when to look again at a process that was not ready */
+	struct idmap by_pid;
 };
 
 void ranks_release(struct ranks *ranks);
-/* Of the process of @sample, or NO_RANK. @tick says when to look again at one that was not ready. */
-uint32_t ranks_find(struct ranks *ranks, const struct ksonde_sample *sample, uint64_t tick);
+/* Of the process of @sample, or NO_RANK, or RANK_AWAITED. */
+uint32_t ranks_find(struct ranks *ranks, const struct ksonde_sample *sample);
 
 #endif

@@ -3,18 +3,31 @@
 
 #include <stdlib.h>
 
-struct file_reader *file_reader_create(struct binary *binary, const struct names_options *options)
+struct file_reader *file_reader_create(struct binary *binary, const struct names_options *options,
+				       bool in_full)
 {
 	struct file_reader *reader = xmalloc(sizeof(*reader));
-	uint64_t start;
 
 	reader->binary = binary;
 	reader->names = names_create(binary, options);
 	reader->unwinder = unwinder_create(binary);
-	/* Both read the file at their first look-up. */
 	names_find(reader->names, 0);
-	unwinder_function_start(reader->unwinder, 0, &start);
+	if (options->recording)
+		unwinder_prepare(reader->unwinder, options->cache_directory, in_full);
 	return reader;
+}
+
+void file_reader_name(struct file_reader *reader, struct sink_frame *frame)
+{
+	struct name name = names_find(reader->names, frame->address);
+
+	if (name.place_count) {
+		frame->places = name.places;
+		frame->place_count = name.place_count;
+	}
+	if (name.has_start ||
+	    unwinder_function_start(reader->unwinder, frame->address, &name.function_start))
+		frame->function_start = name.function_start;
 }
 
 void file_reader_destroy(struct file_reader *reader)

@@ -12,8 +12,14 @@ struct file_reader {
 	struct unwinder *unwinder;
 };
 
-/* Takes @binary and borrows @options. It reads the file now, so it may block for long. */
-struct file_reader *file_reader_create(struct binary *binary, const struct names_options *options);
+/*
+ * Takes @binary and borrows @options. It reads the file now, so it may block for long. While
+ * recording it never does later, and @in_full is as for unwinder_prepare().
+ */
+struct file_reader *file_reader_create(struct binary *binary, const struct names_options *options,
+				       bool in_full);
+/* Sets the places and the start of @frame, until the next call. Another thread may unwind meanwhile. */
+void file_reader_name(struct file_reader *reader, struct sink_frame *frame);
 void file_reader_destroy(struct file_reader *reader);
 
 #endif

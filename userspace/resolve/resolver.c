@@ -28,6 +28,7 @@ struct resolver {
 	uint8_t lbr_size;
 	uint32_t losses;
 	struct resolver_counts counts;
+	struct inquiries inquiries;
 	struct reviser reviser;
 	struct files files;
 	struct spaces spaces;
@@ -65,10 +66,12 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->window_size = MIN(options->window_size ?: WINDOW_SIZE, LARGEST_WINDOW);
 	resolver->lbr_size = options->lbr_size;
 	files_init(files, options->files);
+	resolver->inquiries.inquirer = options->inquirer;
 	resolver->reviser.sink = options->sink;
 	*spaces = (struct spaces){ .files = files,
 				   .use_jit_maps = options->live || options->imported_kernel,
-				   .jits = { &resolver->reviser, options->live } };
+				   .jits = { &resolver->reviser, &resolver->inquiries,
+					     options->live } };
 	resolver->frames = (struct frames){
 		.sink = options->sink,
 		.files = files,
@@ -86,13 +89,14 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		.machine = options->machine,
 		.max_frames = options->max_frames ?: KSONDE_DEFAULT_FRAMES,
 	};
-	resolver->backlog.files = files;
+	resolver->backlog.spaces = spaces;
 	resolver->threads.sink = options->sink;
 	resolver->threads.spaces = spaces;
 	resolver->threads.cgroups = options->live ? cgroups_open() : NULL;
 	if (options->imported_kernel)
 		resolver->threads.cgroups = cgroups_create();
-	resolver->threads.ranks.parent_of = options->live ? &resolver->spaces.parent_of : NULL;
+	resolver->threads.ranks = (struct ranks){ options->live ? &spaces->parent_of : NULL,
+						  &resolver->inquiries, &spaces->tick };
 	resolver->stacks.sink = options->sink;
 	resolver->stacks.spaces = spaces;
 	resolver->stacks.frames = &resolver->frames;
@@ -103,6 +107,7 @@ void resolver_destroy(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
+	inquiries_release(&resolver->inquiries);
 	nodes_forget(&resolver->stacks.nodes);
 	threads_forget(&resolver->threads);
 	cgroups_close(resolver->threads.cgroups);
@@ -286,7 +291,20 @@ static struct ksonde_lbr lbr_of(const struct resolver *resolver, const struct ks
 	return lbr;
 }
 
-/* False if the sample has to wait for stacks.awaited. */
+/* @who as it is once the names of generated code are ready, or NULL until then. */
+static const struct thread_slot *follow_jit(struct resolver *resolver,
+					    const struct thread_slot *who,
+					    const struct ksonde_sample *sample)
+{
+	enum jit_readiness readiness = spaces_follow_jit(&resolver->spaces, sample);
+
+	if (readiness != JIT_RENEWED)
+		return readiness == JIT_READY ? who : NULL;
+	threads_forget_map_versions(&resolver->threads);
+	return threads_find(&resolver->threads, sample);
+}
+
+/* False if the sample has to wait for stacks.awaited, which is NULL for an inquiry. */
 static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 				 const struct ksonde_sample *sample, struct sample_parts parts)
 {
@@ -298,9 +316,11 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 	if (sample->kernel_frames && !period_has(resolver->frames.kernel_period, sample->time))
 		stacks_forget_addresses(&resolver->stacks);
 	who = threads_find(&resolver->threads, sample);
-	if (map_version_has_jit(who->map_version) && spaces_follow_jit(&resolver->spaces, sample)) {
-		threads_forget_map_versions(&resolver->threads);
-		who = threads_find(&resolver->threads, sample);
+	if (who && map_version_has_jit(who->map_version))
+		who = follow_jit(resolver, who, sample);
+	if (!who) {
+		resolver->stacks.awaited = NULL;
+		return false;
 	}
 	if (parts.returned && parts.returned->user_function && sample->user_end)
 		out.stack = find_user_return(resolver, sample, who->map_version,
@@ -385,8 +405,7 @@ static bool find_parts(const struct ksonde_sample *sample, struct sample_parts *
 
 static void make_wait(struct resolver *resolver, uint32_t cpu, const struct ksonde_sample *sample)
 {
-	backlog_add(&resolver->backlog, resolver->stacks.awaited,
-		    spaces_find(&resolver->spaces, sample->space), cpu, sample);
+	backlog_add(&resolver->backlog, resolver->stacks.awaited, cpu, sample);
 }
 
 /* Any sample, by the long way. False if it is damaged. */
@@ -483,6 +502,7 @@ void resolver_refresh_names(struct resolver *resolver)
 {
 	follow_kernel(resolver, false);
 	jits_refresh(&resolver->spaces.jits);
+	jits_review(&resolver->spaces.jits);
 }
 
 bool resolver_watch_jits(struct resolver *resolver)
@@ -505,12 +525,9 @@ void resolver_give_file(struct resolver *resolver, uint32_t id, struct file_read
 	file_give(&resolver->files, file, reader, cause);
 }
 
-void resolver_read_ahead(struct resolver *resolver, uint32_t id)
+struct files *resolver_files(struct resolver *resolver)
 {
-	struct mapped_file *file = files_find(&resolver->files, id);
-
-	if (file)
-		file_ready(&resolver->files, file);
+	return &resolver->files;
 }
 
 static void retry(void *resolver, uint32_t cpu, const struct ksonde_sample *sample)
@@ -520,7 +537,19 @@ static void retry(void *resolver, uint32_t cpu, const struct ksonde_sample *samp
 
 void resolver_catch_up(struct resolver *resolver)
 {
-	backlog_retry(&resolver->backlog, retry, resolver);
+	bool has_answers = resolver->inquiries.has_news;
+
+	resolver->inquiries.has_news = false;
+	if (has_answers)
+		jits_review(&resolver->spaces.jits);
+	backlog_retry(&resolver->backlog, has_answers, retry, resolver);
+	/* Only now, so that a map that has just come back serves the samples that waited for it. */
+	inquiries_send(&resolver->inquiries);
+}
+
+bool resolver_is_waiting(const struct resolver *resolver)
+{
+	return resolver->backlog.bytes || resolver->inquiries.awaited;
 }
 
 size_t resolver_waiting_bytes(const struct resolver *resolver)
@@ -533,7 +562,9 @@ const char *resolver_give_up(struct resolver *resolver)
 	struct mapped_file *file = backlog_worst(&resolver->backlog);
 
 	file_give(&resolver->files, file, NULL, UNNAMED_FILE_GONE);
-	resolver_catch_up(resolver);
+	resolver->inquiries.is_impatient = !file;
+	backlog_retry(&resolver->backlog, !file, retry, resolver);
+	resolver->inquiries.is_impatient = false;
 	return file ? file->path : NULL;
 }
 

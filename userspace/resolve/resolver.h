@@ -17,6 +17,7 @@
 struct resolver_options {
 	struct sink *sink;
 	struct file_source *files;
+	struct inquirer *inquirer; /* or NULL, to ask about live processes on this thread */
 	struct kernel_symbols *kernel; /* or NULL */
 	struct kernel_source *imported_kernel; /* in its place, for the records of perf.data */
 	const uint32_t *event_of_source; /* the sink's number for each source */
@@ -40,7 +41,7 @@ struct resolver_counts {
 struct resolver;
 
 struct resolver *resolver_create(const struct resolver_options *options);
-/* Samples that still wait are dropped: see resolver_give_up(). */
+/* No inquiry may be out. Samples that still wait are dropped: see resolver_give_up(). */
 void resolver_destroy(struct resolver *resolver);
 DEFINE_CLEANUP(resolver_destroy, struct resolver)
 
@@ -49,7 +50,7 @@ struct error *resolver_add_journal(struct resolver *resolver, const void *record
 				   size_t size) MUST_CHECK;
 struct error *resolver_add_samples(struct resolver *resolver, uint32_t cpu, const void *records,
 				   size_t size) MUST_CHECK;
-/* Says that samples were lost, so that no ring is related to one before. */
+/* Says that samples were lost, so that no LBR is related to one before. */
 void resolver_note_loss(struct resolver *resolver);
 
 /* For a resolver with an imported kernel, whose files must be given from within want(). */
@@ -64,10 +65,10 @@ void resolver_name_cgroup(struct resolver *resolver, uint64_t id, const char *pa
 void resolver_tick(struct resolver *resolver);
 /* Starts a window, so that all that follows stands by itself. */
 void resolver_start_window(struct resolver *resolver);
-/* Takes the changes to JIT maps and the kernel's code, and revises the names given so far. */
+/* Asks for the changes to JIT maps and the kernel's code, to revise the names given so far. */
 void resolver_refresh_names(struct resolver *resolver);
 /*
- * While this returns true, a JIT is replacing code. Call it again within milliseconds: samples
+ * While this returns true, a JIT is replacing code. Call it again within JIT_WATCH_NS: samples
  * between the last look at an old entry and the first at its successor get neither name.
  */
 bool resolver_watch_jits(struct resolver *resolver);
@@ -80,15 +81,17 @@ void resolver_save_memory(struct resolver *resolver);
  */
 void resolver_give_file(struct resolver *resolver, uint32_t file, struct file_reader *reader,
 			enum unnamed_cause cause);
-/* Wants @file now, as if a sample had needed it. */
-void resolver_read_ahead(struct resolver *resolver, uint32_t file);
-/* Resolves the waiting samples whose files have been given. */
+/* For its source, which may hold files and ask for them as a sample would. */
+struct files *resolver_files(struct resolver *resolver);
+/* Resolves the samples whose files have been given or inquiries answered, and sends those due. */
 void resolver_catch_up(struct resolver *resolver);
+/* Whether any sample waits, or any inquiry is still worth waiting for. */
+bool resolver_is_waiting(const struct resolver *resolver);
 /* The memory that waiting samples take. The caller bounds it, by waiting or giving up. */
 size_t resolver_waiting_bytes(const struct resolver *resolver);
 /*
- * Lets the samples that wait for the most awaited file go on without its names. Returns its
- * path, which lasts until the next tick, or NULL if none wait.
+ * Lets the longest line of waiting samples go on without what they wait for. If that is a file,
+ * returns its path, which lasts until the next tick; else NULL.
  */
 const char *resolver_give_up(struct resolver *resolver);
 

@@ -7,7 +7,7 @@ static bool is_root(const struct range *range, uint64_t address)
 {
 	const struct ksonde_rule *rule;
 
-	if (!range || !range->file->reader)
+	if (!range->file->reader)
 		return false;
 	rule = unwinder_rule(range->file->reader->unwinder, address - range->bias);
 	return rule->kind == KSONDE_RULE_ROOT || rule->kind == KSONDE_RULE_CONTEXT_START;
@@ -21,16 +21,20 @@ const struct known_root *roots_find(struct roots *roots, struct stacks *stacks,
 	struct known_root *known =
 		&roots->known[(address + owner.map_version) * STACK_HASH_FACTOR >>
 			      (64 - ROOT_BITS)];
+	struct files *files = stacks->frames->files;
 	const struct range *range;
+	bool found;
 
 	if (known->address == address && known->map_version == owner.map_version)
 		return known;
 	range = space_locate(spaces_find(stacks->spaces, sample->space), sample->generation,
 			     address);
-	if (range && !file_ready(stacks->frames->files, range->file)) {
+	found = range && file_ready(files, range->file) && is_root(range, address);
+	if (range &&
+	    (range->file->state == FILE_WANTED || !file_has_answered(files, range->file))) {
 		stacks->awaited = range->file;
 		return NULL;
 	}
-	*known = (struct known_root){ address, owner.map_version, is_root(range, address) };
+	*known = (struct known_root){ address, owner.map_version, found };
 	return known;
 }

@@ -158,17 +158,17 @@ void spaces_end(struct spaces *spaces, uint32_t id)
 /* Returns whether there is more to do at a later tick. */
 static bool tidy(struct spaces *spaces, struct space *space)
 {
+	uint64_t tick = space->waiting_samples ? space->waiting_tick : spaces->tick;
 	size_t settled = 0;
 
-	if (space->waiting_samples)
-		return true;
-	if (space->ended && spaces->tick - space->end_tick >= SETTLE_TICKS) {
+	if (space->ended && !space->waiting_samples &&
+	    spaces->tick - space->end_tick >= SETTLE_TICKS) {
 		idmap_remove(&spaces->by_id, 0, space->id);
 		destroy_space(spaces, space);
 		return false;
 	}
 	while (settled < space->changes.count &&
-	       spaces->tick - space->changes.items[settled].tick >= SETTLE_TICKS)
+	       space->changes.items[settled].tick + SETTLE_TICKS <= tick)
 		settled++;
 	forget_changes(spaces, space, settled);
 	space->untidy = space->ended || space->changes.count;
@@ -187,19 +187,21 @@ void spaces_tick(struct spaces *spaces)
 	jits_tidy(&spaces->jits);
 }
 
-bool spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample)
+enum jit_readiness spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample)
 {
 	struct space *space = spaces_find(spaces, sample->space);
 	uint64_t changes;
 
 	if (!space || !space->jit)
-		return false;
-	changes = jit_catch_up(&spaces->jits, space->jit, sample->time);
+		return JIT_READY;
+	if (!jit_catch_up(space->jit, sample->time))
+		return JIT_AWAITED;
+	changes = jit_changes(space->jit);
 	if (changes == space->jit_changes && period_has(space->jit_period, sample->time))
-		return false;
+		return JIT_READY;
 	space->jit_changes = changes;
 	renew_jit_version(spaces, space);
-	return true;
+	return JIT_RENEWED;
 }
 
 /* The index of the first change that @generation had not seen. */

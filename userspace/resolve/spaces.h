@@ -31,7 +31,9 @@ struct space {
 	uint64_t jit_changes; /* that this version has seen */
 	struct period jit_period; /* in which all names that were given under it hold */
 	uint64_t end_tick;
-	uint32_t waiting_samples; /* while there are any, nothing is forgotten */
+	uint32_t waiting_samples;
+	uint64_t
+		waiting_tick; /* when the first of them came; the space stays as it was needed then */
 	bool has_anonymous_code;
 	bool ended;
 	bool untidy;
@@ -55,8 +57,14 @@ void spaces_add(struct spaces *spaces, const struct ksonde_space_record *record)
 void spaces_map(struct spaces *spaces, const struct ksonde_mapping_record *record);
 void spaces_end(struct spaces *spaces, uint32_t id);
 void spaces_tick(struct spaces *spaces);
-/* Readies the names of generated code for @sample. True if that has changed its space's map version. */
-bool spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample);
+enum jit_readiness {
+	JIT_READY,
+	JIT_RENEWED, /* ready, but the space has another map version now */
+	JIT_AWAITED,
+};
+
+/* Readies the names of generated code for @sample. */
+enum jit_readiness spaces_follow_jit(struct spaces *spaces, const struct ksonde_sample *sample);
 
 static inline bool map_version_has_jit(uint64_t map_version)
 {

@@ -18,11 +18,11 @@ void threads_forget(struct threads *threads)
 	threads_forget_map_versions(threads);
 }
 
-static uint32_t number_thread(struct threads *threads, const struct ksonde_sample *sample)
+static uint32_t number_thread(struct threads *threads, const struct ksonde_sample *sample,
+			      uint32_t rank)
 {
 	size_t length = strnlen(sample->comm, sizeof(sample->comm));
 	uint64_t ids = (uint64_t)sample->pid << 32 | sample->tid;
-	uint32_t rank = ranks_find(&threads->ranks, sample, threads->spaces->tick);
 	uint64_t births = (uint64_t)sample->process_birth << 32 | sample->thread_birth;
 	uint64_t rest = (XXH3_64bits_withSeed(sample->comm, length, sample->cgroup) ^ births) +
 			rank;
@@ -44,11 +44,16 @@ static uint32_t number_thread(struct threads *threads, const struct ksonde_sampl
 	return number;
 }
 
-void threads_fill(struct threads *threads, struct thread_slot *slot,
-		  const struct ksonde_sample *sample)
+const struct thread_slot *threads_fill(struct threads *threads, struct thread_slot *slot,
+				       const struct ksonde_sample *sample)
 {
+	uint32_t rank = ranks_find(&threads->ranks, sample);
+
+	if (rank == RANK_AWAITED)
+		return NULL;
 	memcpy(slot->key, (const char *)sample + THREAD_KEY_START, sizeof(slot->key));
-	slot->thread = number_thread(threads, sample);
+	slot->thread = number_thread(threads, sample, rank);
 	slot->map_version =
 		space_map_version(spaces_find(threads->spaces, sample->space), sample->generation);
+	return slot;
 }

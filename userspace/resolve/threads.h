@@ -32,9 +32,10 @@ struct threads {
 /* For a new window, or to free the memory. */
 void threads_forget(struct threads *threads);
 void threads_forget_map_versions(struct threads *threads);
-void threads_fill(struct threads *threads, struct thread_slot *slot,
-		  const struct ksonde_sample *sample);
+const struct thread_slot *threads_fill(struct threads *threads, struct thread_slot *slot,
+				       const struct ksonde_sample *sample);
 
+/* NULL while its rank is awaited. */
 static inline const struct thread_slot *threads_find(struct threads *threads,
 						     const struct ksonde_sample *sample)
 {
@@ -42,7 +43,7 @@ static inline const struct thread_slot *threads_find(struct threads *threads,
 
 	if (memcmp(slot->key, (const char *)sample + THREAD_KEY_START, sizeof(slot->key)) != 0 ||
 	    !slot->thread)
-		threads_fill(threads, slot, sample);
+		return threads_fill(threads, slot, sample);
 	return slot;
 }
 

@@ -129,6 +129,8 @@ struct compiler {
 	bool types_changed;
 	struct span changed_at;
 	bool saw_unsettled;
+	/* Expressions nest, so the files for their parts come back to the top through this. */
+	struct term *(*lower)(struct compiler *compiler, const struct node *node);
 	struct {
 		unsigned int rank; /* 0 if there is none */
 		struct span span;

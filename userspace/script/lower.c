@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Statements, variables and functions. A map or variable gets its type from all that is assigned
+ * Statements and functions. A map or variable gets its type from all that is assigned
  * to it, anywhere in the script, so the pass repeats until no type changes. Until then a mistake
  * only costs its statement.
  */
@@ -25,15 +25,6 @@ static void note_mistake(struct compiler *compiler)
 		arena_copy(compiler->arena, source->reason, strlen(source->reason));
 }
 
-void lower_doubt(struct compiler *compiler, const char *reason)
-{
-	if (compiler->mistake.rank > 1)
-		return;
-	compiler->mistake.rank = 2;
-	compiler->mistake.span = compiler->span;
-	compiler->mistake.reason = reason;
-}
-
 /* After a mistake, gives a term that stands for any statement or condition. */
 static struct term *attempt(struct compiler *compiler, lowering *how, const struct node *node)
 {
@@ -52,127 +43,6 @@ static struct term *attempt(struct compiler *compiler, lowering *how, const stru
 		term = how(compiler, node);
 	}
 	compiler->source->on_failure = outer;
-	return term;
-}
-
-void lower_settle(struct compiler *compiler, const struct type **type, const struct type *seen,
-		  const char *what)
-{
-	const struct type *joined = type_join(compiler->arena, *type, seen);
-
-	if (!joined)
-		fail(compiler, "%s is %s elsewhere, but %s here", what,
-		     type_describe(compiler->arena, *type), type_describe(compiler->arena, seen));
-	if (type_words(joined) > MAX_VALUE_WORDS)
-		fail(compiler, "%s takes more than %d bytes", what, WORD_SIZE * MAX_VALUE_WORDS);
-	if (joined != *type) {
-		compiler->types_changed = true;
-		compiler->changed_at = compiler->span;
-	}
-	*type = joined;
-}
-
-static struct variable *name_variable(struct compiler *compiler, struct unit *unit,
-				      const char *name, const struct type *type)
-{
-	struct variable *variable = arena_new(compiler->arena, (struct variable){ name, type });
-
-	name_table_set(compiler->arena, &unit->names, name, variable);
-	return variable;
-}
-
-static struct variable *bring_into_use(struct compiler *compiler, const char *name)
-{
-	struct variable *variable =
-		name_table_get(&compiler->unit->names, name) ?:
-			name_variable(compiler, compiler->unit, name, &type_unsettled);
-
-	if (variable->pass != compiler->pass)
-		arena_push(&compiler->terms, &compiler->unit->variables, variable);
-	variable->pass = compiler->pass;
-	return variable;
-}
-
-struct term *lower_variable(struct compiler *compiler, const struct node *node)
-{
-	struct variable *variable = name_table_get(&compiler->unit->names, node->text);
-	struct term *term;
-
-	if (!variable || variable->pass != compiler->pass)
-		fail_at(compiler, node->span,
-			"%s has no value yet; assign to it first, or use a map such as @%s to keep one between hits",
-			node->text, node->text + 1);
-	compiler->saw_unsettled |= variable->type == &type_unsettled;
-	term = term_variable(compiler, variable);
-	if (variable->type->kind != TYPE_STRUCT)
-		return term;
-	return lower_place(compiler, term_part(compiler, term, 0, type_uint64()), variable->type);
-}
-
-/* As C converts an argument or a result. */
-static struct term *convert(struct compiler *compiler, struct term *value, const struct type *type)
-{
-	if (!type_is_number(value->type))
-		lower_refuse(compiler, value, type_describe(compiler->arena, type));
-	return term_cast(compiler, value, type);
-}
-
-struct term *lower_store(struct compiler *compiler, const struct node *node, struct term *value)
-{
-	const struct type *type = value->type;
-	struct variable *variable;
-
-	if (value->kind == TERM_PLACE && type->kind == TYPE_STRUCT && value->operands.count) {
-		value = lower_address_of(compiler, value);
-	} else {
-		value = lower_load(compiler, value);
-		type = value->type;
-	}
-	if (type->kind == TYPE_VOID)
-		lower_refuse(compiler, value, "a value");
-	variable = bring_into_use(compiler, node->text);
-	if (variable->is_declared)
-		return term_assign(compiler, variable, convert(compiler, value, variable->type));
-	lower_settle(compiler, &variable->type, type, node->text);
-	return term_assign(compiler, variable, term_widen(compiler, value, variable->type));
-}
-
-/* A declared string is as long as the longest that it is given. */
-static struct term *pass_to(struct compiler *compiler, struct variable *variable,
-			    const struct node *node)
-{
-	struct term *value;
-
-	if (variable->is_declared)
-		return convert(compiler, lower_value(compiler, node), variable->type);
-	value = lower_string(compiler, node);
-	lower_settle(compiler, &variable->type, value->type, variable->name);
-	return term_widen(compiler, value, variable->type);
-}
-
-static struct term *new_call(struct compiler *compiler, struct unit *callee)
-{
-	struct term *term = term_new(compiler, TERM_CALL,
-				     callee->result ? callee->result->type : &type_void, NULL,
-				     NULL);
-
-	term->callee = callee;
-	term->calls = true;
-	arena_push(&compiler->terms, &compiler->unit->calls, term);
-	return term;
-}
-
-struct term *lower_own_call(struct compiler *compiler, const struct node *call, struct unit *callee)
-{
-	struct term *term = new_call(compiler, callee);
-	size_t count = callee->parameters.count;
-
-	if (call->children.count != count)
-		fail(compiler, "%s takes %zu argument%s, not %zu", call->text, count,
-		     count == 1 ? "" : "s", call->children.count);
-	for (size_t i = 0; i < count; i++)
-		term_add(compiler, term,
-			 pass_to(compiler, callee->parameters.items[i], child(call, i)));
 	return term;
 }
 
@@ -279,7 +149,8 @@ static struct term *lower_return(struct compiler *compiler, const struct node *n
 	if (!has_result)
 		return leave;
 	return term_then(compiler,
-			 term_assign(compiler, result, pass_to(compiler, result, child(node, 0))),
+			 term_assign(compiler, result,
+				     lower_pass_to(compiler, result, child(node, 0))),
 			 leave);
 }
 
@@ -360,7 +231,7 @@ void lower_declare(struct compiler *compiler, const struct function_block *funct
 		if (name_table_get(&unit->names, parameter->text))
 			fail_at(compiler, parameter->span, "%s is a parameter already",
 				parameter->text);
-		variable = name_variable(compiler, unit, parameter->text, NULL);
+		variable = lower_name_variable(compiler, unit, parameter->text, NULL);
 		declare_type(compiler, variable, parameter->type, parameter->span);
 		arena_push(compiler->arena, &unit->parameters, variable);
 	}
@@ -385,7 +256,7 @@ static struct term *lower_chain(struct compiler *compiler, const struct unit *ch
 	struct term *sequence = term_nothing(compiler);
 
 	vector_for_each(action, &chain->chained)
-		term_add(compiler, sequence, new_call(compiler, *action));
+		term_add(compiler, sequence, lower_new_call(compiler, *action));
 	return sequence;
 }
 
@@ -407,6 +278,7 @@ static void lower_unit(struct compiler *compiler, struct unit *unit)
 
 void lower_units(struct compiler *compiler)
 {
+	compiler->lower = lower_expression;
 	do {
 		if (++compiler->pass > MAX_PASSES)
 			fail_at(compiler, compiler->changed_at,

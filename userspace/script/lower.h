@@ -19,36 +19,43 @@ struct builtin {
 extern const struct builtin string_builtins[], memory_builtins[], byte_builtins[], map_builtins[],
 	name_builtins[], output_builtins[], register_builtins[];
 
-/* lower.c */
-/* Lets *@type hold a value of type @seen too, or fails with a message about @what. */
-void lower_settle(struct compiler *compiler, const struct type **type, const struct type *seen,
-		  const char *what);
-/* A mistake that a later pass, with wider types, may clear. So the statement goes on. */
-void lower_doubt(struct compiler *compiler, const char *reason);
-struct term *lower_variable(struct compiler *compiler, const struct node *node);
-struct term *lower_store(struct compiler *compiler, const struct node *variable,
-			 struct term *value);
-struct term *lower_own_call(struct compiler *compiler, const struct node *call,
-			    struct unit *callee);
+/* What follows is in the order of use: a file calls only those above it, and lower(). */
 
-/* lower_expression.c. The first may give a place, or no value. */
-struct term *lower(struct compiler *compiler, const struct node *node);
-struct term *lower_value(struct compiler *compiler, const struct node *node);
-struct term *lower_number(struct compiler *compiler, const struct node *node);
-struct term *lower_string(struct compiler *compiler, const struct node *node);
-struct term *lower_condition(struct compiler *compiler, const struct node *node);
-int64_t lower_constant(struct compiler *compiler, const struct node *node);
-const char *lower_constant_text(struct compiler *compiler, const struct node *node);
+/* Any expression. It may give a place, or no value. */
+static inline struct term *lower(struct compiler *compiler, const struct node *node)
+{
+	return compiler->lower(compiler, node);
+}
+
+/* lower_checks.c */
 /* Fails at @term with "expected WANTED, but this is ...". */
 void lower_refuse(struct compiler *compiler, const struct term *term, const char *wanted)
 	__attribute__((noreturn));
-struct term *lower_operator(struct compiler *compiler, const char *sign, struct term *left,
-			    struct term *right);
+/* A mistake that a later pass, with wider types, may clear. So the statement goes on. */
+void lower_doubt(struct compiler *compiler, const char *reason);
+/* Lets *@type hold a value of type @seen too, or fails with a message about @what. */
+void lower_settle(struct compiler *compiler, const struct type **type, const struct type *seen,
+		  const char *what);
+/* Fails in a filter, and in a detached script if @needs_tool. */
+void lower_allow(struct compiler *compiler, const char *name, bool needs_tool);
+/* The unit's site. Fails with @where as the remedy, unless its kind has a bit in @kinds. */
+struct site *lower_site(struct compiler *compiler, const char *name, unsigned int kinds,
+			const char *where);
 
-/* lower_memory.c */
+/* lower_places.c */
+#define MAX_OFFSET (1 << 30)
+
+/* NULL for a place in a tracepoint's record. */
+static inline struct term *place_address(const struct term *place)
+{
+	return place->operands.count ? operand(place, 0) : NULL;
+}
+
 struct term *lower_place(struct compiler *compiler, struct term *address, const struct type *type);
-struct term *lower_member(struct compiler *compiler, const struct node *node);
-struct term *lower_index(struct compiler *compiler, const struct node *node);
+struct term *lower_place_within(struct compiler *compiler, struct term *place, int64_t offset,
+				const struct type *type);
+struct term *lower_place_of_member(struct compiler *compiler, struct term *place,
+				   struct member member);
 struct term *lower_dereference(struct compiler *compiler, struct term *pointer);
 struct term *lower_address_of(struct compiler *compiler, struct term *place);
 /* The value at a place; any other term as it is. */
@@ -59,14 +66,57 @@ struct term *lower_read_bytes(struct compiler *compiler, const struct term *plac
 /* What a pointer steps by. */
 uint32_t lower_stride(struct compiler *compiler, const struct type *pointer);
 
-/* lower_strings.c */
-struct term *lower_string_operator(struct compiler *compiler, const char *sign, struct term *left,
-				   struct term *right);
+/* lower_operands.c */
+struct term *lower_value(struct compiler *compiler, const struct node *node);
+struct term *lower_number(struct compiler *compiler, const struct node *node);
+struct term *lower_string(struct compiler *compiler, const struct node *node);
+struct term *lower_condition(struct compiler *compiler, const struct node *node);
+int64_t lower_constant(struct compiler *compiler, const struct node *node);
+const char *lower_constant_text(struct compiler *compiler, const struct node *node);
+
+/* lower_operators.c */
+struct term *lower_operator(struct compiler *compiler, const char *sign, struct term *left,
+			    struct term *right);
+/* An instruction that takes two strings and gives a number. */
+struct term *lower_on_strings(struct compiler *compiler, enum ksonde_op op, struct term *left,
+			      struct term *right, int32_t imm);
+/* A mistake if the first @most bytes of @literal can never fit in @string. */
+void lower_check_fit(struct compiler *compiler, const struct type *string,
+		     const struct type *literal, uint64_t most);
 /* A mistake if no strings of these types can be equal in their first @most bytes. */
 void lower_check_match(struct compiler *compiler, const struct type *one, const struct type *other,
 		       uint64_t most);
+
+/* lower_members.c */
+struct term *lower_member(struct compiler *compiler, const struct node *node);
+struct term *lower_index(struct compiler *compiler, const struct node *node);
+
+/* lower_strings.c */
 /* The strings of an array, as one. */
 struct term *lower_joined(struct compiler *compiler, const struct node *call, uint32_t size);
+
+/* lower_registers.c */
+/* NULL unless the name is like arg0 or sarg0. */
+struct term *lower_argument(struct compiler *compiler, const struct node *node);
+/* A cast says what a result of unknown type is, so it gets the register as it stands. */
+struct term *lower_cast_operand(struct compiler *compiler, const struct node *node);
+/* NULL unless @node compares an argument or result in a way that depends on its unknown sign. */
+struct term *lower_call_value_comparison(struct compiler *compiler, const struct node *node,
+					 struct term *left, struct term *right);
+
+/* lower_variables.c */
+struct variable *lower_name_variable(struct compiler *compiler, struct unit *unit, const char *name,
+				     const struct type *type);
+struct term *lower_variable(struct compiler *compiler, const struct node *node);
+struct term *lower_store(struct compiler *compiler, const struct node *variable,
+			 struct term *value);
+/* An argument or a result. A declared string is as long as the longest that it is given. */
+struct term *lower_pass_to(struct compiler *compiler, struct variable *variable,
+			   const struct node *node);
+/* Without its arguments. */
+struct term *lower_new_call(struct compiler *compiler, struct unit *callee);
+struct term *lower_own_call(struct compiler *compiler, const struct node *call,
+			    struct unit *callee);
 
 /* lower_maps.c */
 struct map *lower_whole_map(struct compiler *compiler, const struct node *node);
@@ -83,23 +133,8 @@ struct term *lower_map_loop(struct compiler *compiler, struct map *map, struct t
 struct term *lower_name(struct compiler *compiler, const struct node *node);
 struct term *lower_call(struct compiler *compiler, const struct node *call);
 bool lower_is_builtin(const char *name);
-/* Fails in a filter, and in a detached script if @needs_tool. */
-void lower_allow(struct compiler *compiler, const char *name, bool needs_tool);
-/* The unit's site. Fails with @where as the remedy, unless its kind has a bit in @kinds. */
-struct site *lower_site(struct compiler *compiler, const char *name, unsigned int kinds,
-			const char *where);
 
-/* lower_registers.c */
-/* NULL unless the name is like arg0 or sarg0. */
-struct term *lower_argument(struct compiler *compiler, const struct node *node);
-/* A cast says what a result of unknown type is, so it gets the register as it stands. */
-struct term *lower_cast_operand(struct compiler *compiler, const struct node *node);
-/* NULL unless @node compares an argument or result in a way that depends on its unknown sign. */
-struct term *lower_call_value_comparison(struct compiler *compiler, const struct node *node,
-					 struct term *left, struct term *right);
-
-/* lower_output.c */
-struct term *lower_output(struct compiler *compiler, struct script_output output,
-			  struct term *values);
+/* lower_expression.c: what lower() stands for. */
+struct term *lower_expression(struct compiler *compiler, const struct node *node);
 
 #endif

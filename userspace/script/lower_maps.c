@@ -387,10 +387,10 @@ static struct term *call_clear(struct compiler *compiler, const struct node *cal
 	if (clears && compiler->options->detached)
 		return on_map(compiler, &type_void, KSONDE_OP_MAP_CLEAR, map, NULL, NULL);
 	lower_allow(compiler, call->text, true);
-	return lower_output(compiler,
-			    (struct script_output){ clears ? OUTPUT_CLEAR : OUTPUT_ZERO,
-						    .map = &map->shown },
-			    term_tuple(compiler));
+	return term_output(compiler,
+			   (struct script_output){ clears ? OUTPUT_CLEAR : OUTPUT_ZERO,
+						   .map = &map->shown },
+			   term_tuple(compiler));
 }
 
 static struct term *call_aggregate(struct compiler *compiler, const struct node *call)

@@ -37,29 +37,6 @@ static const char *const lacking[][2] = {
 	{ "debugf", "use printf" },
 };
 
-void lower_allow(struct compiler *compiler, const char *name, bool needs_tool)
-{
-	if (compiler->is_filter)
-		fail(compiler, "a filter cannot use %s; 'ksonde trace' can", name);
-	if (needs_tool && compiler->options->detached)
-		fail(compiler,
-		     "%s needs the tool, so --detach cannot run it; keep plain values in maps, which debugfs shows",
-		     name);
-}
-
-struct site *lower_site(struct compiler *compiler, const char *name, unsigned int kinds,
-			const char *where)
-{
-	struct site *site = &compiler->unit->site;
-
-	if (site->kind == SITE_FUNCTION)
-		fail(compiler, "a function cannot see %s; pass it as an argument", name);
-	if (!(kinds & 1 << site->kind))
-		fail(compiler, "%s%s has no %s; %s", site->probe_prefix, site->function, name,
-		     where);
-	return site;
-}
-
 /* Names of functions come from the files that are traced. */
 static struct term *untrusted(struct compiler *compiler, const char *text)
 {

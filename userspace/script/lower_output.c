@@ -7,21 +7,6 @@
 /* A command line is shown whole up to this, even with a lower limit for strings. */
 #define JOIN_SIZE 1024
 
-struct term *lower_output(struct compiler *compiler, struct script_output output,
-			  struct term *values)
-{
-	struct term *term = term_new(compiler, TERM_OUTPUT, &type_void, values, NULL);
-	enum site_kind kind = compiler->unit->site.kind;
-	bool in_probe = kind < SITE_BEGIN || kind > SITE_TIMER;
-
-	compiler->script->prints_in_probes |= in_probe;
-	compiler->script->prints_much |= in_probe || compiler->loops;
-	output.values = values->type;
-	term->imm = compiler->script->outputs.count;
-	arena_push(compiler->arena, &compiler->script->outputs, output);
-	return term;
-}
-
 static struct term *one_value(struct compiler *compiler, struct term *value)
 {
 	return term_tuple_add(compiler, term_tuple(compiler), NULL, value);
@@ -65,7 +50,7 @@ static struct term *call_printf(struct compiler *compiler, const struct node *ca
 		check_conversion(compiler, output.format[i].conversion, value);
 		term_tuple_add(compiler, values, NULL, value);
 	}
-	return lower_output(compiler, output, values);
+	return term_output(compiler, output, values);
 }
 
 static struct term *call_print(struct compiler *compiler, const struct node *call)
@@ -76,15 +61,15 @@ static struct term *call_print(struct compiler *compiler, const struct node *cal
 
 	lower_allow(compiler, call->text, true);
 	if (call->children.count == 1 && (first->kind != NODE_MAP || first->children.count))
-		return lower_output(compiler, (struct script_output){ OUTPUT_VALUE },
-				    one_value(compiler, lower_value(compiler, first)));
+		return term_output(compiler, (struct script_output){ OUTPUT_VALUE },
+				   one_value(compiler, lower_value(compiler, first)));
 	map = lower_whole_map(compiler, first);
 	for (size_t i = 1; i < 3; i++)
 		term_tuple_add(compiler, values, NULL,
 			       i < call->children.count ? lower_number(compiler, child(call, i)) :
 							  term_int(compiler, 0));
-	return lower_output(compiler, (struct script_output){ OUTPUT_MAP, .map = &map->shown },
-			    values);
+	return term_output(compiler, (struct script_output){ OUTPUT_MAP, .map = &map->shown },
+			   values);
 }
 
 static struct term *call_time(struct compiler *compiler, const struct node *call)
@@ -94,7 +79,7 @@ static struct term *call_time(struct compiler *compiler, const struct node *call
 	lower_allow(compiler, call->text, true);
 	if (call->children.count)
 		output.time_format = lower_constant_text(compiler, child(call, 0));
-	return lower_output(compiler, output, term_tuple(compiler));
+	return term_output(compiler, output, term_tuple(compiler));
 }
 
 static struct term *call_join(struct compiler *compiler, const struct node *call)
@@ -105,8 +90,8 @@ static struct term *call_join(struct compiler *compiler, const struct node *call
 	lower_allow(compiler, call->text, true);
 	if (call->children.count > 1)
 		output.separator = lower_constant_text(compiler, child(call, 1));
-	return lower_output(compiler, output,
-			    one_value(compiler, lower_joined(compiler, call, size)));
+	return term_output(compiler, output,
+			   one_value(compiler, lower_joined(compiler, call, size)));
 }
 
 static struct term *call_exit(struct compiler *compiler, const struct node *call)

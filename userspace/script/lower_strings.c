@@ -8,83 +8,6 @@ static const struct type *longest_string(struct compiler *compiler)
 	return type_string_within(compiler->arena, limit_of(compiler, LIMIT_STRLEN), BOUND_STRLEN);
 }
 
-static const char *text_of(const struct term *constant)
-{
-	return (const char *)constant->words;
-}
-
-static struct term *on_two(struct compiler *compiler, enum ksonde_op op, struct term *left,
-			   struct term *right, int32_t imm)
-{
-	return term_instruction(compiler, type_int64(), left, right,
-				(struct instruction){ op, .n = type_words(left->type),
-						      .m = type_words(right->type), .imm = imm });
-}
-
-static struct term *concatenate(struct compiler *compiler, struct term *left, struct term *right)
-{
-	uint32_t size =
-		MAX(MAX(left->type->size, right->type->size), limit_of(compiler, LIMIT_STRLEN));
-
-	if (term_is_constant(left) && term_is_constant(right))
-		return term_string(compiler, arena_printf(&compiler->terms, "%s%s", text_of(left),
-							  text_of(right)));
-	/* Its size does not follow the operands', or $s = $s + "x" would never settle. */
-	return term_new(compiler, TERM_APPEND,
-			type_string(compiler->arena, size,
-				    left->type->is_literal && right->type->is_literal),
-			left, right);
-}
-
-static void check_fit(struct compiler *compiler, const struct type *string,
-		      const struct type *literal, uint64_t most)
-{
-	uint32_t length = MIN(literal->shortest, most);
-	const char *remedy;
-
-	if (!string->bound || length <= string->longest)
-		return;
-	if (string->bound == BOUND_STRLEN && !compiler->is_filter)
-		remedy = "raise -D strlen";
-	else
-		remedy = arena_printf(compiler->arena, "use only the first %u", string->longest);
-	lower_doubt(compiler,
-		    arena_printf(compiler->arena,
-				 "%s has at most %u bytes, so it never matches one of %u; %s",
-				 string->bound == BOUND_TASK_NAME ? "a task's name" : "this string",
-				 string->longest, length, remedy));
-}
-
-void lower_check_match(struct compiler *compiler, const struct type *one, const struct type *other,
-		       uint64_t most)
-{
-	if (one->kind == TYPE_TUPLE && one->members.count == other->members.count)
-		for (size_t i = 0; i < one->members.count; i++)
-			lower_check_match(compiler, one->members.items[i].type,
-					  other->members.items[i].type, most);
-	check_fit(compiler, one, other, most);
-	check_fit(compiler, other, one, most);
-}
-
-static bool ends_in_first_word(const struct term *term)
-{
-	return term->type->size < WORD_SIZE;
-}
-
-struct term *lower_string_operator(struct compiler *compiler, const char *sign, struct term *left,
-				   struct term *right)
-{
-	if (*sign == '+')
-		return concatenate(compiler, left, right);
-	/* Strings are padded with NULs, so comm == "bash" is a comparison of two words. */
-	if (strchr("=!", *sign) && (ends_in_first_word(left) || ends_in_first_word(right)))
-		return lower_operator(compiler, sign, term_part(compiler, left, 0, type_uint64()),
-				      term_part(compiler, right, 0, type_uint64()));
-	return lower_operator(compiler, sign,
-			      on_two(compiler, KSONDE_OP_STRING_COMPARE, left, right, -1),
-			      term_int(compiler, 0));
-}
-
 static struct term *slice(struct compiler *compiler, struct term *string, struct term *start,
 			  struct term *length)
 {
@@ -151,14 +74,15 @@ static struct term *call_strncmp(struct compiler *compiler, const struct node *c
 
 	if (term_is_constant(count)) {
 		lower_check_match(compiler, left->type, right->type, *count->words);
-		return on_two(compiler, KSONDE_OP_STRING_COMPARE, left, right,
-			      MIN(*count->words, INT32_MAX));
+		return lower_on_strings(compiler, KSONDE_OP_STRING_COMPARE, left, right,
+					MIN(*count->words, INT32_MAX));
 	}
 	first = term_hold(compiler, &count);
 	return term_then(compiler, first,
-			 on_two(compiler, KSONDE_OP_STRING_COMPARE,
-				slice(compiler, left, term_int(compiler, 0), count),
-				slice(compiler, right, term_int(compiler, 0), count), -1));
+			 lower_on_strings(compiler, KSONDE_OP_STRING_COMPARE,
+					  slice(compiler, left, term_int(compiler, 0), count),
+					  slice(compiler, right, term_int(compiler, 0), count),
+					  -1));
 }
 
 static struct term *call_strstr(struct compiler *compiler, const struct node *call)
@@ -166,8 +90,8 @@ static struct term *call_strstr(struct compiler *compiler, const struct node *ca
 	struct term *whole = lower_string(compiler, child(call, 0));
 	struct term *part = lower_string(compiler, child(call, 1));
 
-	check_fit(compiler, whole->type, part->type, UINT64_MAX);
-	return on_two(compiler, KSONDE_OP_STRING_FIND, whole, part, 0);
+	lower_check_fit(compiler, whole->type, part->type, UINT64_MAX);
+	return lower_on_strings(compiler, KSONDE_OP_STRING_FIND, whole, part, 0);
 }
 
 static struct term *call_strcontains(struct compiler *compiler, const struct node *call)
@@ -180,7 +104,7 @@ static struct term *call_strlen(struct compiler *compiler, const struct node *ca
 	struct term *string = lower_string(compiler, child(call, 0));
 
 	if (term_is_constant(string))
-		return term_int(compiler, strlen(text_of(string)));
+		return term_int(compiler, strlen(term_text(string)));
 	return term_op(compiler, type_int64(), STRING_LENGTH, string, NULL,
 		       .m = type_words(string->type));
 }
@@ -199,7 +123,7 @@ static struct term *call_strcat(struct compiler *compiler, const struct node *ca
 {
 	struct term *left = lower_string(compiler, child(call, 0));
 
-	return concatenate(compiler, left, lower_string(compiler, child(call, 1)));
+	return lower_operator(compiler, "+", left, lower_string(compiler, child(call, 1)));
 }
 
 struct term *lower_joined(struct compiler *compiler, const struct node *call, uint32_t size)

@@ -22,7 +22,7 @@ struct parser {
 	unsigned int depth;
 };
 
-/* parser.c */
+/* parse_tokens.c */
 const struct token *parser_take(struct parser *parser);
 bool parser_accept(struct parser *parser, const char *text);
 const struct token *parser_expect(struct parser *parser, const char *text);

@@ -268,3 +268,18 @@ struct term *term_cast(struct compiler *compiler, struct term *value, const stru
 		return term_number(compiler, type, (int64_t)(*value->words << spare) >> spare);
 	return term_op(compiler, type, EXTEND, value, NULL, .n = type->size);
 }
+
+struct term *term_output(struct compiler *compiler, struct script_output output,
+			 struct term *values)
+{
+	struct term *term = term_new(compiler, TERM_OUTPUT, &type_void, values, NULL);
+	enum site_kind kind = compiler->unit->site.kind;
+	bool in_probe = kind < SITE_BEGIN || kind > SITE_TIMER;
+
+	compiler->script->prints_in_probes |= in_probe;
+	compiler->script->prints_much |= in_probe || compiler->loops;
+	output.values = values->type;
+	term->imm = compiler->script->outputs.count;
+	arena_push(compiler->arena, &compiler->script->outputs, output);
+	return term;
+}

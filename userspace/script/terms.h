@@ -104,5 +104,14 @@ struct term *term_hold(struct compiler *compiler, struct term **value);
 struct term *term_widen(struct compiler *compiler, struct term *value, const struct type *type);
 /* Between numbers, as C casts. */
 struct term *term_cast(struct compiler *compiler, struct term *value, const struct type *type);
+/* Ships @values to the tool, which shows them as @output says. */
+struct term *term_output(struct compiler *compiler, struct script_output output,
+			 struct term *values);
+
+/* Of a constant string. */
+static inline const char *term_text(const struct term *constant)
+{
+	return (const char *)constant->words;
+}
 
 #endif

@@ -105,6 +105,9 @@ void counts_text(const struct page *page, const struct counts *counts);
 void counts_table(const struct page *page, const struct counts *counts);
 /* A figure's mean with its unit, or why it has none. */
 struct units_text count_text(const struct count_result *result);
+uint64_t count_rounded(long double mean);
+/* One unit throughout, so that times can be compared at a glance. */
+struct units_text count_milliseconds(long double ns);
 void counts_json(struct json *json, const struct counts *counts);
 
 #endif

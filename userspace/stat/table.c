@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Counts side by side, for intervals, CPUs and threads. */
-#include <stdlib.h>
-#include <string.h>
+#include "report/table.h"
+
 #include <sys/param.h>
 
-#include "base/text.h"
-#include "report/parts.h"
 #include "stat/counts.h"
 
+#define INDENT 2
 #define TIME_COLUMNS 9
 #define ID_COLUMNS 7
 #define COMM_COLUMNS 15
@@ -15,97 +14,73 @@
 #define INTERVAL_COLUMNS 14
 #define MOST_THREADS_ON_TERMINAL 30
 
-struct table {
-	const struct page *page;
-	const struct counts *counts;
-	count_results totals;
-	int *columns; /* for each figure; 0 to leave it out */
-};
-
-static int columns_for(const struct counts *counts, const struct count_result *total)
+static void add_column(struct table *table, const char *title, enum column_kind kind, size_t width)
 {
-	size_t columns = MAX(strlen(total->name), strlen(count_text(total).text));
+	table_column(table, title, kind, COLUMN_NEEDED);
+	table_widen(table, width);
+}
 
-	if (total->quality == COUNT_NOT_SUPPORTED)
-		return 0;
+static void add_columns(struct table *table, const struct counts *counts,
+			const count_results *totals)
+{
 	if (counts->interval)
-		return (int)MAX(strlen(total->name), INTERVAL_COLUMNS);
-	return (int)(total->quality < COUNT_ESTIMATE ? columns :
-						       MAX(columns, strlen("not counted")));
-}
-
-static void print_title(const struct table *table, int columns, const char *title)
-{
-	AUTO_FREE char *safe = text_safe(title);
-	AUTO_FREE char *padded = xasprintf("  %*s", columns, safe);
-
-	page_put(table->page, STYLE_BOLD, padded);
-}
-
-static void print_titles(const struct table *table)
-{
-	if (table->counts->interval)
-		print_title(table, TIME_COLUMNS, "seconds");
-	if (table->counts->mode == KSONDE_MODE_COUNT_PER_CPU)
-		print_title(table, ID_COLUMNS, "CPU");
-	if (table->counts->mode == KSONDE_MODE_COUNT_PER_THREAD) {
-		print_title(table, ID_COLUMNS, "pid");
-		print_title(table, ID_COLUMNS, "tid");
-		print_title(table, -COMM_COLUMNS, "name");
+		add_column(table, "seconds", COLUMN_NUMBER, TIME_COLUMNS);
+	if (counts->mode == KSONDE_MODE_COUNT_PER_CPU)
+		add_column(table, "CPU", COLUMN_NUMBER, ID_COLUMNS);
+	if (counts->mode == KSONDE_MODE_COUNT_PER_THREAD) {
+		add_column(table, "pid", COLUMN_NUMBER, ID_COLUMNS);
+		add_column(table, "tid", COLUMN_NUMBER, ID_COLUMNS);
+		add_column(table, "name", COLUMN_NAME, COMM_COLUMNS);
 	}
-	for (size_t i = 0; i < table->totals.count; i++)
-		if (table->columns[i])
-			print_title(table, table->columns[i], table->totals.items[i].name);
-	fputc('\n', table->page->file);
+	vector_for_each(total, totals)
+		if (total->quality != COUNT_NOT_SUPPORTED)
+			add_column(table, total->name, COLUMN_NUMBER,
+				   counts->interval ? INTERVAL_COLUMNS : 0);
 }
 
-static void print_row(const struct table *table, size_t index)
+static void add_row(struct table *table, const struct counts *counts, const count_results *totals,
+		    size_t index)
 {
-	CLEANUP(count_results_clear) count_results results = counts_results(table->counts, index);
-	const struct count_span *span = table->counts->spans.items;
+	CLEANUP(count_results_clear) count_results results = counts_results(counts, index);
+	const struct count_span *span = counts->spans.items;
 	const struct count_row *row = &span->rows.items[index];
-	FILE *file = table->page->file;
 
-	if (table->counts->interval)
-		fprintf(file, "  %*.3f", TIME_COLUMNS,
-			(double)(span->start_ns + span->elapsed_ns) / NS_PER_SECOND);
-	if (table->counts->mode == KSONDE_MODE_COUNT_PER_CPU)
-		fprintf(file, "  %*u", ID_COLUMNS, row->cpu);
-	if (table->counts->mode == KSONDE_MODE_COUNT_PER_THREAD) {
-		size_t used;
-
-		fprintf(file, "  %*u  %*u  ", ID_COLUMNS, row->pid, ID_COLUMNS, row->tid);
-		used = page_name(table->page, STYLE_PLAIN, row->comm, "", COMM_COLUMNS);
-		fprintf(file, "%*s", (int)(COMM_COLUMNS - used), "");
+	if (counts->interval)
+		table_cell(table, STYLE_PLAIN, "%.3f",
+			   (double)(span->start_ns + span->elapsed_ns) / NS_PER_SECOND);
+	if (counts->mode == KSONDE_MODE_COUNT_PER_CPU)
+		table_cell(table, STYLE_PLAIN, "%u", row->cpu);
+	if (counts->mode == KSONDE_MODE_COUNT_PER_THREAD) {
+		table_cell(table, STYLE_PLAIN, "%u", row->pid);
+		table_cell(table, STYLE_PLAIN, "%u", row->tid);
+		table_name(table, STYLE_PLAIN, row->comm, "");
 	}
 	for (size_t i = 0; i < results.count; i++)
-		if (table->columns[i])
-			fprintf(file, "  %*s", table->columns[i],
-				count_text(&results.items[i]).text);
-	fputc('\n', file);
+		if (totals->items[i].quality != COUNT_NOT_SUPPORTED)
+			table_name(table, STYLE_PLAIN, count_text(&results.items[i]).text, "");
 }
 
 void counts_table(const struct page *page, const struct counts *counts)
 {
-	struct table table = { page, counts, counts_results(counts, COUNT_ALL_ROWS) };
+	CLEANUP(count_results_clear) count_results totals = counts_results(counts, COUNT_ALL_ROWS);
+	CLEANUP(table_release)
+	struct table table = {
+		.hides_titles = counts->interval > 1,
+		.indent = INDENT,
+		.least_name = COMM_COLUMNS,
+	};
 	size_t rows = counts->spans.items[0].rows.count, shown = rows;
 
-	table.columns = xcalloc(table.totals.count, sizeof(*table.columns));
-	for (size_t i = 0; i < table.totals.count; i++)
-		table.columns[i] = columns_for(counts, &table.totals.items[i]);
 	if (page->width && counts->mode == KSONDE_MODE_COUNT_PER_THREAD)
 		shown = MIN(rows, MOST_THREADS_ON_TERMINAL);
-
-	if (counts->interval <= 1)
-		print_titles(&table);
+	add_columns(&table, counts, &totals);
 	for (size_t row = 0; row < shown; row++)
-		print_row(&table, row);
+		add_row(&table, counts, &totals, row);
+	table_print(&table, page);
 	if (shown < rows) {
 		AUTO_FREE char *rest = xasprintf("  and %s more; a pipe or -o gets them all",
 						 units_count(rows - shown).text);
 
 		page_wrap(page, 0, STYLE_DIM, rest);
 	}
-	count_results_clear(&table.totals);
-	free(table.columns);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The summary: a line for each figure, then the times. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,44 +11,6 @@
 
 #define AMOUNT_COLUMNS 18
 #define SPREAD_COLUMNS 8
-
-static uint64_t rounded(long double mean)
-{
-	return (uint64_t)roundl(mean);
-}
-
-/* One unit throughout, so that times can be compared at a glance. */
-static struct units_text milliseconds(long double ns)
-{
-	uint64_t us = rounded(ns / NS_PER_US);
-	struct units_text result;
-
-	snprintf(result.text, sizeof(result.text), "%.20s.%03u ms", units_count(us / 1000).text,
-		 (unsigned int)(us % 1000));
-	return result;
-}
-
-struct units_text count_text(const struct count_result *result)
-{
-	const char *mark = result->quality == COUNT_ESTIMATE ? "~" : "";
-	const struct event *event = result->event;
-	struct units_text shown;
-
-	if (result->quality == COUNT_NOT_SUPPORTED)
-		return (struct units_text){ "not supported" };
-	if (result->quality == COUNT_NOT_COUNTED)
-		return (struct units_text){ "not counted" };
-	if (event->kind == EVENT_CLOCK)
-		return milliseconds(result->spread.mean);
-	if (event->scaled_unit || event->scale != 1)
-		snprintf(shown.text, sizeof(shown.text), "%s%.3Lf%s%s", mark,
-			 result->spread.mean * event->scale, event->scaled_unit ? " " : "",
-			 event->scaled_unit ?: "");
-	else
-		snprintf(shown.text, sizeof(shown.text), "%s%.30s", mark,
-			 units_count(rounded(result->spread.mean)).text);
-	return shown;
-}
 
 struct summary {
 	const struct page *page;
@@ -111,14 +72,14 @@ static const char *name_of(const struct count_result *result)
 static void write_remark(struct line *line, const struct count_result *result)
 {
 	const struct count_result *sum = result - (result->event->part - EVENT_WHOLE);
-	struct units_text number = units_rounded(rounded(result->rate));
+	struct units_text number = units_rounded(count_rounded(result->rate));
 	const struct count_rate *kind = result->rate_kind;
 	size_t length = 0;
 
 	if (is_part(result) && sum->quality <= COUNT_ESTIMATE) {
 		length = snprintf(line->remark, sizeof(line->remark), "%s",
-				  units_percent(rounded(result->spread.mean),
-						rounded(sum->spread.mean))
+				  units_percent(count_rounded(result->spread.mean),
+						count_rounded(sum->spread.mean))
 					  .text);
 		/* Beside the share, only a ratio to another event adds anything. */
 		if (kind && !strcmp(kind->key, "per_second"))
@@ -157,7 +118,7 @@ static void print_figure(const struct summary *summary, const struct count_resul
 static void print_time(const struct summary *summary, const char *name,
 		       const struct count_spread *spread)
 {
-	struct line line = { milliseconds(spread->mean), STYLE_BOLD, name, spread };
+	struct line line = { count_milliseconds(spread->mean), STYLE_BOLD, name, spread };
 
 	if (summary->has_spread)
 		snprintf(line.remark, sizeof(line.remark), "%s to %s",

@@ -43,7 +43,7 @@ static inline int compare_mangled(const void *left, const void *right)
 	return strncmp(sort_key(a->name), sort_key(b->name), SYMBOL_MAX_NAME);
 }
 
-static void list_mangled(struct display_names *display_names)
+void display_names_list_mangled(struct display_names *display_names)
 {
 	vector_extend(&display_names->mangled, 0);
 	vector_for_each(symbol, &display_names->symbols->all) {
@@ -123,7 +123,7 @@ static char *display_name_of_mangled(struct display_names *display_names, const 
 	if (name[1] != 'Z' || is_mangled(own.plain))
 		return own.plain;
 	if (!display_names->mangled.items)
-		list_mangled(display_names);
+		display_names_list_mangled(display_names);
 	at = position_of(display_names, &own.mangled);
 	is_overloaded = (has_overload(display_names, at, 1, &own) ||
 			 has_overload(display_names, at - 1, -1, &own)) &&

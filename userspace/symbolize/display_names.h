@@ -24,6 +24,8 @@ struct display_names {
 	size_t known_bytes;
 };
 
+/* Fills @mangled, which the first name that needs it would otherwise do. */
+void display_names_list_mangled(struct display_names *display_names);
 /* @name is from a symbol or from DWARF, and lasts as long as @display_names. */
 const char *display_names_get(struct display_names *display_names, const char *name);
 /* Bounds the memory, and so ends the life of all results so far. */

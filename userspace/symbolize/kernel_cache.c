@@ -68,7 +68,7 @@ static void store(int cache, const struct cache_key *key, const struct kernel_sy
 		return;
 	kernel_symbols_pack(symbols, out);
 	if (!fclose(out))
-		cache_store(cache, key, bytes, size);
+		cache_store(cache, CACHE_TABLE, key, bytes, size);
 }
 
 struct error *kernel_symbols_load_running(const char *root, const char *cache_directory,
@@ -84,7 +84,7 @@ struct error *kernel_symbols_load_running(const char *root, const char *cache_di
 
 	if (cache < 0 || !make_key(root, kallsyms, &key))
 		return kernel_symbols_load(kallsyms, symbols);
-	kept = cache_load(cache, &key, &size);
+	kept = cache_load(cache, CACHE_TABLE, &key, &size);
 	*symbols = kept ? kernel_symbols_unpack(kallsyms, cursor_over(kept, size)) : NULL;
 	if (*symbols)
 		return NULL;

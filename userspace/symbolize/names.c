@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "binary/section.h"
-#include "symbolize/display_names.h"
 #include "symbolize/dwarf_image.h"
+#include "symbolize/function_index.h"
 #include "symbolize/lines.h"
 
 struct names {
@@ -16,6 +16,8 @@ struct names {
 	bool is_detached;
 	uint64_t code_bias;
 
+	bool is_surveyed;
+	struct binary *debug_file; /* or NULL; kept only until it is loaded */
 	bool is_loaded;
 	bool damaged;
 	char *notice;
@@ -35,7 +37,6 @@ struct names *names_create(struct binary *binary, const struct names_options *op
 
 	names->binary = binary;
 	names->options = options;
-	names->display_names.symbols = &names->symbols;
 	return names;
 }
 
@@ -67,6 +68,7 @@ void names_destroy(struct names *names)
 		*names->options->dwarf_room += names->room_taken;
 	display_names_release(&names->display_names);
 	symbols_release(&names->symbols);
+	binary_close(names->debug_file);
 	free(names->notice);
 	free(names);
 }
@@ -80,30 +82,6 @@ struct debug_search names_debug_search(const struct names_options *options)
 		.store = options->store,
 		.may_download = !options->recording,
 	};
-}
-
-static void load_symbols(struct names *names, const struct binary *debug_file)
-{
-	const struct binary *binary = names->binary;
-	struct symbols *symbols = &names->symbols;
-
-	/* A binary's own table may have been thinned, so the debug file's is the better one. */
-	if (!(debug_file && symbols_add_static(symbols, debug_file)) &&
-	    !symbols_add_static(symbols, binary)) {
-		CLEANUP(binary_close_cleanup) struct binary *mini = debugfile_unpack_mini(binary);
-
-		if (mini)
-			symbols_add_static(symbols, mini);
-		else if (binary_section(binary, ".gnu_debugdata"))
-			names->damaged = true;
-		symbols_add_go(symbols, binary);
-	}
-	symbols_add_dynamic(symbols, binary);
-
-	/* libelf sees no sections in a file that was cut before their headers. */
-	if (symbols->damaged ||
-	    (binary_header(binary)->e_shoff && !elf_nextscn(binary_elf(binary), NULL)))
-		names->damaged = true;
 }
 
 static bool take_room(struct names *names, size_t size)
@@ -144,25 +122,41 @@ static bool has_lines(const struct binary *binary)
 	return section_find_dwarf(binary, "info");
 }
 
+struct names_survey names_survey(struct names *names)
+{
+	struct debug_search search = names_debug_search(names->options);
+
+	if (!names->is_surveyed && !names->is_detached && !has_lines(names->binary))
+		names->debug_file = debugfile_find(&search, names->binary);
+	names->is_surveyed = true;
+	if (!names->debug_file && search.mismatch)
+		names->notice = xasprintf(
+			"%s is from another build than %s and was not used; pass the right one with --debug-dir",
+			search.mismatch, binary_path(names->binary));
+	free(search.mismatch);
+	return (struct names_survey){
+		has_lines(names->debug_file ?: names->binary),
+		names->debug_file || section_find_type(names->binary, SHT_SYMTAB),
+	};
+}
+
 static void load(struct names *names)
 {
 	const struct names_options *options = names->options;
 	bool wants_all = !options->recording || options->debug_directory_count;
 	struct debug_search search = names_debug_search(options);
-	CLEANUP(binary_close_cleanup) struct binary *debug_file = NULL;
+	struct names_survey survey = names_survey(names);
+	const struct binary *binary = names->binary;
+	CLEANUP(binary_close_cleanup) struct binary *debug_file = TAKE(names->debug_file);
 
 	names->is_loaded = true;
-	if (!names->is_detached && !has_lines(names->binary))
-		debug_file = debugfile_find(&search, names->binary);
-	if (!debug_file && search.mismatch)
-		names->notice = xasprintf(
-			"%s is from another build than %s and was not used; pass the right one with --debug-dir",
-			search.mismatch, binary_path(names->binary));
-	load_symbols(names, debug_file);
-	if (has_lines(names->binary))
-		load_lines(names, &search, names->binary);
-	else if (debug_file && wants_all && has_lines(debug_file))
-		load_lines(names, &search, debug_file);
+	function_index_get(&names->symbols, &names->display_names, binary, debug_file,
+			   options->cache_directory);
+	/* libelf sees no sections in a file that was cut before their headers. */
+	names->damaged = names->symbols.damaged ||
+			 (binary_header(binary)->e_shoff && !elf_nextscn(binary_elf(binary), NULL));
+	if (survey.has_lines && (!debug_file || wants_all))
+		load_lines(names, &search, debug_file ?: binary);
 	free(search.mismatch);
 }
 

@@ -16,6 +16,7 @@ struct names_options {
 	const char *const *debug_directories;
 	size_t debug_directory_count;
 	const char *store; /* the directory of kept binaries, or NULL */
+	const char *cache_directory; /* for the indexes of functions, or NULL */
 	/* No network; and without debug directories, a debug file gives only its symbols. */
 	bool recording;
 	/* The memory that the DWARF of all files together may still take; NULL for no such limit. */
@@ -38,6 +39,13 @@ struct names *names_create(struct binary *binary, const struct names_options *op
 struct names *names_create_detached(struct binary *debug_file, uint64_t code_bias,
 				    const struct names_options *options);
 void names_destroy(struct names *names);
+/* What look-ups could give, found without reading the tables. Ask before the first. */
+struct names_survey {
+	bool has_lines;
+	bool has_private_symbols; /* more than those that stripping leaves */
+};
+
+struct names_survey names_survey(struct names *names);
 struct name names_find(struct names *names, uint64_t offset);
 
 /* After a look-up: why addresses may lack names, and a line for the user or NULL. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/debugfile.h"
 #include "binary/go.h"
 #include "binary/section.h"
 #include "symbolize/plt.h"
@@ -50,7 +51,7 @@ static bool table_load(struct table *table, struct symbols *symbols, uint32_t ty
 		symbols->damaged = true;
 		return false;
 	}
-	*vector_add(&symbols->strings) = strings;
+	*vector_add(&symbols->strings) = (struct string_table){ strings, table->strings_size + 1 };
 	table->strings = strings;
 	table->is_dynamic = type == SHT_DYNSYM;
 	table->is_wide = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64;
@@ -146,7 +147,7 @@ static bool add_table(struct symbols *symbols, struct table *table, uint32_t typ
 	return true;
 }
 
-bool symbols_add_static(struct symbols *symbols, const struct binary *binary)
+static bool add_symtab(struct symbols *symbols, const struct binary *binary)
 {
 	CLEANUP(table_release) struct table table = { .binary = binary };
 
@@ -160,7 +161,7 @@ void symbols_add_exported(struct symbols *symbols, const struct binary *binary)
 	add_table(symbols, &table, SHT_DYNSYM);
 }
 
-void symbols_add_go(struct symbols *symbols, const struct binary *binary)
+static void add_go(struct symbols *symbols, const struct binary *binary)
 {
 	CLEANUP(go_table_close_cleanup) struct go_table *table = go_table_open(binary);
 	const char *first = NULL, *last = NULL;
@@ -185,9 +186,25 @@ void symbols_add_go(struct symbols *symbols, const struct binary *binary)
 	/* The names lie together, and the rest of the table is several times their size. */
 	last += strlen(last) + 1;
 	strings = memcpy(xmalloc(last - first), first, last - first);
-	*vector_add(&symbols->strings) = strings;
+	*vector_add(&symbols->strings) = (struct string_table){ strings, last - first };
 	for (size_t i = before; i < symbols->all.count; i++)
 		symbols->all.items[i].name = strings + (symbols->all.items[i].name - first);
+}
+
+void symbols_add_static(struct symbols *symbols, const struct binary *binary,
+			const struct binary *debug_file)
+{
+	CLEANUP(binary_close_cleanup) struct binary *mini = NULL;
+
+	/* A binary's own table may have been thinned, so the debug file's is the better one. */
+	if ((debug_file && add_symtab(symbols, debug_file)) || add_symtab(symbols, binary))
+		return;
+	mini = debugfile_unpack_mini(binary);
+	if (mini)
+		add_symtab(symbols, mini);
+	else if (binary_section(binary, ".gnu_debugdata"))
+		symbols->damaged = true;
+	add_go(symbols, binary);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -315,7 +332,7 @@ void symbols_add_dynamic(struct symbols *symbols, const struct binary *binary)
 void symbols_release(struct symbols *symbols)
 {
 	vector_for_each(strings, &symbols->strings)
-		free(*strings);
+		free(strings->bytes);
 	free(symbols->strings.items);
 	free(symbols->all.items);
 }

@@ -19,17 +19,24 @@ struct symbol {
 	bool is_nested : 1; /* it starts inside an earlier one */
 };
 
+struct string_table {
+	char *bytes;
+	size_t size; /* with a last NUL */
+};
+
 /* Empty when zeroed. Add tables, then look up. */
 struct symbols {
 	VECTOR(struct symbol) all;
-	VECTOR(char *) strings;
+	VECTOR(struct string_table) strings;
 	bool damaged;
 };
 
-/* Adds @binary's SHT_SYMTAB, if it has one. Nothing of @binary is borrowed. */
-bool symbols_add_static(struct symbols *symbols, const struct binary *binary);
-/* Adds the functions in a Go program's own table, for want of the above. */
-void symbols_add_go(struct symbols *symbols, const struct binary *binary);
+/*
+ * Adds the SHT_SYMTAB of @debug_file, which may be NULL, or else of @binary; or else its
+ * MiniDebugInfo and a Go program's own table. Nothing of either file is borrowed.
+ */
+void symbols_add_static(struct symbols *symbols, const struct binary *binary,
+			const struct binary *debug_file);
 /* Adds its SHT_DYNSYM, for a caller that wants every alias and makes no look-ups. */
 void symbols_add_exported(struct symbols *symbols, const struct binary *binary);
 /* Adds its SHT_DYNSYM and its PLT stubs, and sorts. Call it last. */

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/idmap.h"
-#include "base/name_table.h"
+#include "base/interner.h"
 
 struct object {
 	const char *path;
@@ -16,7 +15,7 @@ struct object {
 struct stack_store {
 	struct sink sink;
 	struct arena arena;
-	struct name_table texts;
+	struct interner texts;
 	struct idmap frames; /* by path or function, and address */
 	struct idmap tagged; /* the frames that may be revised */
 	struct idmap nodes; /* by caller and frame */
@@ -40,17 +39,6 @@ static const void *find(const struct idmap *map, const void *high, uint64_t low)
 	return (const void *)(uintptr_t)idmap_get(map, (uintptr_t)high, low);
 }
 
-static const char *keep_text(struct stack_store *store, const char *text)
-{
-	char *kept = name_table_get(&store->texts, text);
-
-	if (!kept) {
-		kept = arena_copy(&store->arena, text, strlen(text));
-		name_table_set(&store->arena, &store->texts, kept, kept);
-	}
-	return kept;
-}
-
 static void take_window(struct sink *sink)
 {
 	struct stack_store *store = store_of(sink);
@@ -65,14 +53,14 @@ static void take_object(struct sink *sink, const struct sink_object *object)
 	struct stack_store *store = store_of(sink);
 
 	*vector_add(&store->window_objects) =
-		(struct object){ keep_text(store, object->path), object->kind };
+		(struct object){ interner_copy(&store->texts, object->path), object->kind };
 }
 
 static void take_frame(struct sink *sink, const struct sink_frame *given)
 {
 	struct stack_store *store = store_of(sink);
 	struct object object = store->window_objects.items[given->object - 1];
-	const char *function = keep_text(store, given->places->function), **inlined;
+	const char *function = interner_copy(&store->texts, given->places->function), **inlined;
 	/* A frame that waits for its name cannot be shared with another process. */
 	bool is_own = given->tag && !*function;
 	const struct stack_frame *frame = is_own ?
@@ -82,7 +70,7 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 	if (!frame || frame->function != function) {
 		inlined = arena_alloc(&store->arena, given->place_count * sizeof(*inlined));
 		for (uint32_t i = 1; i < given->place_count; i++)
-			inlined[i - 1] = keep_text(store, given->places[i].function);
+			inlined[i - 1] = interner_copy(&store->texts, given->places[i].function);
 		frame = arena_new(&store->arena,
 				  (struct stack_frame){ function, inlined, object.path,
 							given->address, given->function_start,
@@ -103,7 +91,7 @@ static void take_revision(struct sink *sink, const struct sink_revision *revisio
 
 	if (!frame)
 		return;
-	frame->function = keep_text(store, revision->function);
+	frame->function = interner_copy(&store->texts, revision->function);
 	frame->function_start = revision->function_start;
 }
 
@@ -192,6 +180,7 @@ void stack_store_destroy(struct stack_store *store)
 	if (!store)
 		return;
 	arena_clear(&store->arena);
+	interner_clear(&store->texts);
 	idmap_clear(&store->frames);
 	idmap_clear(&store->tagged);
 	idmap_clear(&store->nodes);

@@ -133,7 +133,7 @@ static struct error *name_batch(struct tracer *tracer, size_t size)
 		return error;
 	resolver_refresh_names(drain->resolver);
 	error = resolver_add_samples(drain->resolver, 0, tracer->new_stacks.items, size);
-	return error || !resolver_waiting_bytes(drain->resolver) ? error : drain_and_name(drain);
+	return error || !drain_is_waiting(drain) ? error : drain_and_name(drain);
 }
 
 /* Afterwards, each stack in the maps and outputs that have been read has its names. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "binary/file_entry.h"
 #include "unwind/compile.h"
 
 /* Makes the key and, if there is a @table to fill, compiles it from the very same bytes. */
@@ -35,20 +36,54 @@ static struct error *read_binary(const struct binary *binary, int cache, struct 
 	return error;
 }
 
+static bool find_alias(struct file_entry *alias, const struct binary *binary, int cache,
+		       struct cache_key *key)
+{
+	AUTO_FREE void *bytes = NULL;
+	size_t size;
+
+	*alias = (struct file_entry){ cache, CACHE_ALIAS, UNWIND_RECIPE("table"), binary };
+	bytes = file_entry_load(alias, &size);
+	if (!bytes || size != sizeof(*key))
+		return false;
+	memcpy(key, bytes, size);
+	return true;
+}
+
 struct error *unwind_table_key(struct binary *binary, const char *cache_directory,
 			       struct cache_key *key)
 {
 	AUTO_CLOSE int cache = cache_open(cache_directory);
+	struct file_entry alias;
+	struct error *error;
 
-	return read_binary(binary, cache, key, NULL);
+	if (find_alias(&alias, binary, cache, key))
+		return NULL;
+	error = read_binary(binary, cache, key, NULL);
+	if (!error)
+		file_entry_store(&alias, key, sizeof(*key));
+	return error;
 }
 
-static const char *validate(const struct binary *binary, struct unwind_table *table)
+/* NULL if the cache has none. Each was validated before it was stored. */
+static struct unwind_table *load(const struct binary *binary, int cache,
+				 const struct cache_key *key)
 {
-	if (!table->bytes)
-		return "no unwind table";
-	return ksonde_table_validate(table->bytes, table->size, binary_header(binary)->e_machine,
-				     &table->parts);
+	struct unwind_table *table = xcalloc(1, sizeof(*table));
+
+	table->bytes = cache_load(cache, CACHE_TABLE, key, &table->size);
+	if (!table->bytes || ksonde_table_open(table->bytes, table->size,
+					       binary_header(binary)->e_machine, &table->parts))
+		unwind_table_destroy(TAKE(table));
+	return table;
+}
+
+struct unwind_table *unwind_table_recall(const struct binary *binary, int cache)
+{
+	struct file_entry alias;
+	struct cache_key key;
+
+	return find_alias(&alias, binary, cache, &key) ? load(binary, cache, &key) : NULL;
 }
 
 static struct error *compile(const struct binary *binary, int cache, const struct cache_key *key,
@@ -63,10 +98,11 @@ static struct error *compile(const struct binary *binary, int cache, const struc
 	/* Otherwise a file's owner could have any table stored under an honest file's key. */
 	if (memcmp(&compiled, key, sizeof(*key)) != 0)
 		return error_new(ESTALE, "%s changed while it was read", binary_path(binary));
-	fault = validate(binary, table);
+	fault = ksonde_table_validate(table->bytes, table->size, binary_header(binary)->e_machine,
+				      &table->parts);
 	if (fault)
 		return error_new(EINVAL, "%s: %s", binary_path(binary), fault);
-	cache_store(cache, key, table->bytes, table->size);
+	cache_store(cache, CACHE_TABLE, key, table->bytes, table->size);
 	return NULL;
 }
 
@@ -77,10 +113,9 @@ struct error *unwind_table_get(struct binary *binary, const struct cache_key *ke
 	AUTO_CLOSE int cache = cache_open(cache_directory);
 	struct error *error = NULL;
 
-	table = xcalloc(1, sizeof(*table));
-	table->bytes = cache_load(cache, key, &table->size);
-	if (validate(binary, table)) {
-		free(TAKE(table->bytes));
+	table = load(binary, cache, key);
+	if (!table) {
+		table = xcalloc(1, sizeof(*table));
 		error = compile(binary, cache, key, table);
 	}
 	if (!error)

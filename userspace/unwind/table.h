@@ -23,6 +23,8 @@ struct error *unwind_table_key(struct binary *binary, const char *cache_director
 			       struct cache_key *key) MUST_CHECK;
 struct error *unwind_table_get(struct binary *binary, const struct cache_key *key,
 			       const char *cache_directory, struct unwind_table **table) MUST_CHECK;
+/* Without reading the file: NULL unless @cache has its table and knows it again. */
+struct unwind_table *unwind_table_recall(const struct binary *binary, int cache);
 void unwind_table_destroy(struct unwind_table *table);
 DEFINE_CLEANUP(unwind_table_destroy, struct unwind_table)
 

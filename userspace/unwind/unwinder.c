@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "base/idmap.h"
+#include "binary/file_entry.h"
 #include "unwind/compile.h"
+#include "unwind/table.h"
 
 /* The cache of rules starts small, as most files need few, and doubles as it misses. */
 #define FIRST_RECENT_BITS 8
@@ -18,6 +20,10 @@ struct recent_rule {
 
 struct unwinder {
 	struct binary *binary;
+	bool is_prepared;
+	bool fell_short;
+	VECTOR(struct code_range) functions; /* rising; its items are NULL until they are listed */
+	struct unwind_table *table; /* stands in for the input, or NULL */
 	bool opened;
 	struct unwind_input *input; /* NULL for a foreign or absurd file */
 	struct recent_rule *recent;
@@ -47,6 +53,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder->pieces.items);
 	idmap_clear(&unwinder->piece_numbers);
 	unwind_input_close(unwinder->input);
+	unwind_table_destroy(unwinder->table);
+	free(unwinder->functions.items);
 	free(unwinder->recent);
 	free(unwinder);
 }
@@ -55,6 +63,9 @@ static struct unwind_input *input_of(struct unwinder *unwinder)
 {
 	if (unwinder->opened)
 		return unwinder->input;
+	unwinder->fell_short = unwinder->is_prepared;
+	if (unwinder->fell_short)
+		return NULL;
 	unwinder->opened = true;
 	error_free(unwind_input_open(unwinder->binary, NULL, &unwinder->input));
 	if (unwinder->input && !read_for_table(unwinder->input))
@@ -73,13 +84,56 @@ static bool find_entry(struct unwinder *unwinder, uint64_t offset, struct entry 
 	return offset - entry->piece.start < entry->piece.size;
 }
 
-bool unwinder_function_start(struct unwinder *unwinder, uint64_t offset, uint64_t *start)
+static void list_functions(struct unwinder *unwinder)
 {
+	struct unwind_input *input = input_of(unwinder);
 	struct entry entry;
 
-	if (!find_entry(unwinder, offset, &entry))
+	vector_extend(&unwinder->functions, input ? input->entries.count : 0);
+	vector_for_each(function, &unwinder->functions) {
+		unwind_input_read_entry(input, function - unwinder->functions.items, &entry);
+		*function = (struct code_range){ entry.piece.start,
+						 entry.piece.start + entry.piece.size };
+	}
+}
+
+void unwinder_prepare(struct unwinder *unwinder, const char *cache_directory, bool in_full)
+{
+	AUTO_CLOSE int cache = cache_open(cache_directory);
+	struct file_entry entry = { cache, CACHE_INDEX, UNWIND_RECIPE("entries"),
+				    unwinder->binary };
+	size_t size = 0;
+
+	unwinder->functions.items = file_entry_load(&entry, &size);
+	if (unwinder->functions.items) {
+		unwinder->functions.count = size / sizeof(struct code_range);
+	} else {
+		list_functions(unwinder);
+		file_entry_store(&entry, unwinder->functions.items,
+				 unwinder->functions.count * sizeof(struct code_range));
+	}
+	if (in_full)
+		input_of(unwinder);
+	if (!unwinder->opened)
+		unwinder->table = unwind_table_recall(unwinder->binary, cache);
+	unwinder->is_prepared = true;
+}
+
+bool unwinder_fell_short(const struct unwinder *unwinder)
+{
+	return unwinder->fell_short;
+}
+
+bool unwinder_function_start(struct unwinder *unwinder, uint64_t offset, uint64_t *start)
+{
+	const struct code_range *function;
+
+	if (!unwinder->functions.items)
+		list_functions(unwinder);
+	function = vector_floor(&unwinder->functions, start, offset);
+	if (!function || offset >= function->end)
 		return false;
-	*start = entry.piece.start;
+	*start = function->start;
 	return true;
 }
 
@@ -147,6 +201,8 @@ static __attribute__((noinline)) const struct ksonde_rule *learn_rule(struct unw
 {
 	struct recent_rule *recent;
 
+	if (unwinder->table)
+		return ksonde_table_find(&unwinder->table->parts, offset);
 	if (!input_of(unwinder))
 		return &by_frame_pointer;
 	if (!unwinder->recent || (unwinder->recent_bits < MOST_RECENT_BITS &&

@@ -9,13 +9,20 @@
 
 /*
  * A file's call-frame information, interpreted as far as it is needed. It borrows
- * the binary, and does all its reading, which may block, when it is first used.
+ * the binary. Unless it was prepared, it reads when it is first used, which may block.
  */
 struct unwinder;
 
 struct unwinder *unwinder_create(struct binary *binary);
 void unwinder_destroy(struct unwinder *unwinder);
-/* The file offset where the unwind entry that covers @offset starts. */
+/*
+ * Does the reading now, from @cache_directory if that has the file, and none later. It then knows
+ * only what a table holds, unless @in_full.
+ */
+void unwinder_prepare(struct unwinder *unwinder, const char *cache_directory, bool in_full);
+/* Whether an answer was poorer than one prepared in full would have given. */
+bool unwinder_fell_short(const struct unwinder *unwinder);
+/* The file offset where the unwind entry that covers @offset starts. Once prepared, for any thread. */
 bool unwinder_function_start(struct unwinder *unwinder, uint64_t offset, uint64_t *start);
 
 struct walk_request {

@@ -17,17 +17,17 @@ struct file_reader *resolving_read_self(void)
 
 	if (binary_open(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self", &binary))
 		abort();
-	return file_reader_create(binary, &options);
+	return file_reader_create(binary, &options, true);
 }
 
-static void want(struct file_source *source, uint32_t file)
+static void want(struct file_source *source, struct mapped_file *file)
 {
 	struct resolving *resolving = self(source);
 
 	resolving->wants++;
 	if (!resolving->slow)
-		resolver_give_file(resolving->resolver, file,
-				   file == FILE_SELF ? resolving_read_self() : NULL,
+		resolver_give_file(resolving->resolver, file->id,
+				   file->id == FILE_SELF ? resolving_read_self() : NULL,
 				   UNNAMED_FILE_DAMAGED);
 }
 
@@ -37,10 +37,10 @@ static void discard(struct file_source *source, struct file_reader *reader)
 	file_reader_destroy(reader);
 }
 
-static bool unused(struct file_source *source, uint32_t file)
+static bool unused(struct file_source *source, struct mapped_file *file)
 {
-	if (file <= FILE_SELF)
-		*vector_add(&self(source)->unused) = file;
+	if (file->id <= FILE_SELF)
+		*vector_add(&self(source)->unused) = file->id;
 	return true;
 }
 
