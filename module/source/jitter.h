@@ -6,6 +6,7 @@
 #ifndef KS_SOURCE_JITTER_H
 #define KS_SOURCE_JITTER_H
 
+#include <ksonde/control.h>
 #include <linux/hash.h>
 
 #include "compat/perf_period.h"

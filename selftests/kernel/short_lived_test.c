@@ -11,8 +11,6 @@
 
 /* A turn takes 2 ns here, so each works for a fifth of the default period. */
 #define FIFTH_OF_A_MS "spin 100000"
-/* Up to one period. Under emulation, equal rounds would stay in step with a steady counter. */
-#define UNEVENLY " 500000"
 /* 200 ms in each function, in pieces of 0.1 ms. */
 #define MANY_BRIEF "threads 2000 spin 50000"
 
@@ -45,18 +43,24 @@ static void expect_even(struct __test_metadata *_metadata, const char *arguments
 
 TEST(three_thousand_threads_get_their_half_by_default)
 {
-	expect_even(_metadata, "-- sampling_short threads 3000 " FIFTH_OF_A_MS UNEVENLY, 600e6);
+	expect_even(_metadata, "-- sampling_short threads 3000 " FIFTH_OF_A_MS, 600e6);
 }
 
 TEST(three_thousand_processes_get_their_half_by_default)
 {
-	expect_even(_metadata, "-- sampling_short processes 3000 " FIFTH_OF_A_MS UNEVENLY, 600e6);
+	expect_even(_metadata, "-- sampling_short processes 3000 " FIFTH_OF_A_MS, 600e6);
 }
 
 /* At the default rate, two rounds of this program take very nearly one period. */
 TEST(threads_get_their_half_of_a_clock)
 {
 	expect_even(_metadata, "-e cpu-clock -- sampling_short threads 3000 " FIFTH_OF_A_MS, 600e6);
+}
+
+TEST(threads_get_their_half_of_the_whole_machines_clock)
+{
+	expect_even(_metadata, "-a -e cpu-clock -- sampling_short threads 3000 " FIFTH_OF_A_MS,
+		    600e6);
 }
 
 TEST(threads_get_their_half_of_a_fixed_period)
@@ -94,7 +98,7 @@ TEST(threads_born_to_a_running_process_get_their_half)
 TEST(a_scripts_profile_probe_gives_them_their_half)
 {
 	struct ran ran = run_shell(
-		"ksonde trace -f folded -e 'profile:hz:4000 { @[ustack] = count(); }' -c 'sampling_short threads 4000 spin 50000 125000"
+		"ksonde trace -f folded -e 'profile:hz:4000 { @[ustack] = count(); }' -c 'sampling_short threads 4000 spin 50000"
 		"' | awk '/short_work/ { n += $NF } END { print n + 0 }'");
 
 	expect_near(_metadata, "samples", 1600, strtod(ran.out, NULL), 160);

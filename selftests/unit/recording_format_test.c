@@ -35,7 +35,7 @@ struct bytes {
 /* As a later release might write them. */
 #define NEW_TYPES "\x7f\3new\xff\x01\0"
 #define NEW_NODE "\7\4\1\1\x55\x55"
-#define NEW_SAMPLE "\x09\x09\x3c\2\1\1\x0a\x63\0\x40\x55"
+#define NEW_SAMPLE "\x09\x0b\x3c\2\1\1\x0a\x63\0\x40\x7f\1\x55"
 
 /* One chunk with good checksums, whatever its records are. */
 static void write_records(struct bytes records)
@@ -128,7 +128,8 @@ TEST(every_field_of_a_sample_survives)
 TEST(addresses_lines_and_build_ids_survive)
 {
 	const struct sink_place places[] = { { "outer", "a.c", 1 }, { "inner", "", UINT32_MAX } };
-	const struct sink_frame frame = { 6, 0xffffffff81000123, 0xffffffff81000100, places, 2 };
+	const struct sink_frame frame = { 6, 0xffffffff81000123,	0xffffffff81000100, places,
+					  2, .kind = KSONDE_FRAME_GUEST };
 	struct sink_object object = { OBJECT_KERNEL,
 				      UNNAMED_KERNEL_HIDDEN,
 				      "[ext4]",
@@ -153,6 +154,7 @@ TEST(addresses_lines_and_build_ids_survive)
 	EXPECT_EQ(0, memcmp(object.build_id, object_read.build_id, SINK_MAX_BUILD_ID));
 	EXPECT_TRUE(object_read.has_code_bias);
 	EXPECT_EQ(object.code_bias, object_read.code_bias);
+	EXPECT_EQ(frame.kind, frame_read.kind);
 	EXPECT_EQ(frame.address, frame_read.address);
 	EXPECT_EQ(frame.function_start, frame_read.function_start);
 	EXPECT_STREQ("outer@a.c:1 inner@:4294967295 ", places_read);
@@ -219,6 +221,8 @@ TEST(records_that_break_the_format_are_damage)
 		AFTER_ONE_SAMPLE("\x09\4\1\0\1\1" END), /* no such event */
 		AFTER_ONE_SAMPLE("\x09\4\4\0\1\2" END), /* no such thread */
 		AFTER_ONE_SAMPLE("\3\0\x09\3\0\0\0" END), /* no thread in the new window */
+		AFTER_ONE_SAMPLE(
+			"\x09\6\0\0\1\1\2\0" END), /* a part that is longer than its sample */
 		AFTER_ONE_SAMPLE("\7\2\0\1" END), /* its own caller */
 		AFTER_ONE_SAMPLE("\7\2\3\1" END), /* a caller before the root */
 		AFTER_ONE_SAMPLE("\7\2\1\0" END), /* no frame */

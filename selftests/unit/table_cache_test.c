@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "lib/run.h"
+#include "symbolize/names.h"
 #include "unwind/table.h"
 
 #include "kselftest_harness.h"
@@ -62,6 +63,58 @@ static void flip_byte(const char *path, const char *section, int position)
 	byte ^= 8;
 	if (pwrite(fd, &byte, 1, (off_t)header.sh_offset + position) != 1)
 		abort();
+}
+
+static bool is_recalled(const char *path)
+{
+	CLEANUP(binary_close_cleanup) struct binary *binary = open_binary(path);
+	AUTO_CLOSE int cache = cache_open(scratch_path("cache"));
+	CLEANUP(unwind_table_destroy_cleanup)
+	struct unwind_table *table = unwind_table_recall(binary, cache);
+
+	return table;
+}
+
+static char *name_of_entry(const char *path)
+{
+	const struct names_options options = { .cache_directory = scratch_path("cache"),
+					       .recording = true };
+	CLEANUP(binary_close_cleanup) struct binary *binary = open_binary(path);
+	struct names *names = names_create(binary, &options);
+	struct name name;
+	uint64_t offset;
+	char *function;
+
+	if (!binary_offset_of(binary, binary_header(binary)->e_entry, &offset))
+		abort();
+	name = names_find(names, offset);
+	function = xstrdup(name.place_count ? name.places->function : "");
+	names_destroy(names);
+	return function;
+}
+
+TEST(a_file_is_known_again_unread_until_any_write)
+{
+	char *path = copy_program();
+
+	/* A write might still leave so new a ctime as it is. */
+	table_of(path);
+	EXPECT_FALSE(is_recalled(path));
+	sleep(3);
+	table_of(path);
+	EXPECT_TRUE(is_recalled(path));
+	EXPECT_STREQ("_start", name_of_entry(path));
+	EXPECT_STREQ("1\n", run_shell("ls cache | grep -c ^index-").out);
+	EXPECT_STREQ("_start", name_of_entry(path));
+
+	/* The same inode, size, mtime and build ID. */
+	run_shell(
+		"cp -p program before && sed s/_start/_other/g before >program && touch -r before program");
+	sleep(3);
+	EXPECT_FALSE(is_recalled(path));
+	EXPECT_STREQ("_other", name_of_entry(path));
+	run_shell("for index in cache/index-*; do sed -i s/_other/_wrong/g $index; done");
+	EXPECT_STREQ("_other", name_of_entry(path));
 }
 
 TEST(the_key_follows_what_is_compiled_and_not_the_build_id)

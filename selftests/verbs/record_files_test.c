@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Suites: x86-6.1 */
 /* ksonde record: the files that it opens never hold up the run, or anyone else. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "lib/guest/fuse_file.h"
@@ -53,6 +57,118 @@ TEST_F(files, a_hung_file_system_costs_only_its_own_names)
 	EXPECT_EQ(recording->totals.items[0].accounts.delivered, recording->samples.count);
 }
 
+static void *generate_loop(int sharing)
+{
+#ifdef __aarch64__
+	const uint32_t endless_loop = 0x14000000;
+#else
+	const uint32_t endless_loop = 0xfeeb;
+#endif
+	uint32_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			      sharing | MAP_ANONYMOUS, -1, 0);
+
+	if (code == MAP_FAILED)
+		abort();
+	*code = endless_loop;
+	__builtin___clear_cache((char *)code, (char *)(code + 1));
+	return code;
+}
+
+/* Its JIT map would be on the hung file system. */
+static void hang_tmp(const char *mount_point, void *unread, int ready)
+{
+	if (unshare(CLONE_NEWNS) || mount(mount_point, "/tmp", NULL, MS_BIND, NULL))
+		abort();
+	close(ready);
+	((void (*)(void))generate_loop(MAP_PRIVATE))();
+}
+
+/* Unlike a page fault, this keeps the mmap lock while it waits for the page. */
+static void *read_under_lock(void *unread)
+{
+	char byte;
+
+	return (void *)pread(open("/proc/self/mem", O_RDONLY), &byte, 1, (off_t)unread);
+}
+
+/* Later readers, such as those of /proc/PID/environ, queue behind this writer. */
+static void *await_lock(void *unread)
+{
+	usleep(200000);
+	return mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void hang_mmap_lock(const char *mount_point, void *unread, int ready)
+{
+	void (*loop)(void) = generate_loop(MAP_PRIVATE);
+	pthread_t thread;
+
+	/* Nothing below may need the lock, not even for its first use. */
+	close(-1);
+	usleep(1);
+	pthread_create(&thread, NULL, await_lock, unread);
+	pthread_create(&thread, NULL, read_under_lock, unread);
+	usleep(600000);
+	close(ready);
+	loop();
+}
+
+/* The recorder first hears of the hung process when it is hung already. */
+static void expect_no_cost(struct __test_metadata *_metadata, const char *mount_point,
+			   void (*hang)(const char *mount_point, void *unread, int ready))
+{
+	struct spinning healthy = start_spinning("recorded");
+	struct started recorder;
+	struct captured *recording;
+	pid_t server, stuck;
+	struct ran ran;
+	int ready[2];
+	void *unread;
+	char byte;
+
+	run_shell("modprobe fuse");
+	server = fuse_file_mount(mount_point, beside_test("workloads/recorded"));
+	ASSERT_GT(server, 0);
+	unread = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE,
+		      open(xasprintf("%s/file", mount_point), O_RDONLY), 0);
+	ASSERT_NE(MAP_FAILED, unread);
+	recorder = start_shell(RECORD_USER_TIME "-F 500 -p %d,%d", getpid(), healthy.process.pid);
+	ASSERT_TRUE(await_recording_by(recorder.pid));
+	kill(server, SIGSTOP);
+	kill(recorder.pid, SIGSTOP);
+	ASSERT_EQ(0, pipe(ready));
+	stuck = fork();
+	if (!stuck) {
+		prctl(PR_SET_NAME, "stuck");
+		hang(mount_point, unread, ready[1]);
+	}
+	close(ready[1]);
+	EXPECT_EQ(0, read(ready[0], &byte, 1));
+	kill(recorder.pid, SIGCONT);
+	sleep(4);
+	recording = recording_in("ksonde.data");
+	EXPECT_GT(samples_of_comm(recording, "stuck"), 0);
+	ran = started_finish(&recorder, SIGINT);
+	kill(stuck, SIGKILL);
+	kill(server, SIGCONT);
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_CONTAINS(ran.err, "none lost");
+	recording = recording_in("ksonde.data");
+	EXPECT_GT(captured_count(recording, ";spin_as;spin"), 0);
+	EXPECT_EQ(recording->totals.items[0].accounts.delivered, recording->samples.count);
+}
+
+TEST_F_TIMEOUT(files, a_target_whose_tmp_hangs_costs_no_sample, 120)
+{
+	expect_no_cost(_metadata, self->mount, hang_tmp);
+}
+
+TEST_F_TIMEOUT(files, a_target_that_hangs_in_its_mmap_lock_costs_no_sample, 120)
+{
+	expect_no_cost(_metadata, self->mount, hang_mmap_lock);
+}
+
 TEST_F(files, a_file_system_can_be_unmounted_soon_after_its_last_program_ends)
 {
 	struct started recorder = start_shell(RECORD_USER_TIME "-F 200 -a");
@@ -94,19 +210,10 @@ TEST_F(files, a_program_that_is_overwritten_never_gets_its_successors_names)
 
 TEST_F(files, code_in_shared_memory_is_named_from_the_jit_map)
 {
-#ifdef __aarch64__
-	const uint32_t endless_loop = 0x14000000;
-#else
-	const uint32_t endless_loop = 0xfeeb;
-#endif
-	uint32_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *code = generate_loop(MAP_SHARED);
 	struct ran ran;
 	pid_t child;
 
-	ASSERT_NE(MAP_FAILED, code);
-	*code = endless_loop;
-	__builtin___clear_cache((char *)code, (char *)(code + 1));
 	child = fork();
 	if (!child)
 		((void (*)(void))code)();

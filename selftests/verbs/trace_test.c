@@ -2,6 +2,7 @@
 /* Suites: x86-6.1 x86-6.12 arm64 debug newest */
 /* What scripts need the kernel for. The language itself is tested on the host. */
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -41,6 +42,22 @@ TEST(every_kind_of_probe_counts_exactly)
 		     "@u: 99\n@ur: 200\n@who: 9900\n",
 		     ran.out);
 	EXPECT_STREQ("Attaching 8 probes...\n", ran.err);
+}
+
+TEST(a_system_calls_probes_see_its_arguments_and_result_and_no_other_call)
+{
+	struct ran ran =
+		trace("",
+		      ENTER "{ @who = sum(args->who); @nr[args->__syscall_nr] = count(); }\n" ENTER
+			    "{ @twice = count(); }\n"
+			    "t:syscalls:sys_exit_getpriority { @ret[args->ret] = count(); }\n"
+			    "t:syscalls:sys_enter_setpriority { @never = count(); }",
+		      "-- trace_actor calls 100");
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_STREQ(xasprintf("\n\n@never: 0\n@nr[%d]: 200\n@ret[-22]: 200\n@twice: 200\n@who: 9900\n",
+			       SYS_getpriority),
+		     ran.out);
 }
 
 TEST(whole_stacks_are_keys_without_frame_pointers)

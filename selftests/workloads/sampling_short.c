@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * sampling_short threads|processes COUNT WORK AMOUNT [GAP]: starts COUNT threads or processes, one
- * after the other. Each does AMOUNT of WORK and ends, and then the main thread does the same. Up
- * to GAP turns of a loop follow at random, so that the rounds do not fall in step with a period.
+ * sampling_short threads|processes COUNT WORK AMOUNT: starts COUNT threads or processes, one
+ * after the other. Each does AMOUNT of WORK and ends, and then the main thread does the same.
  *
  *	spin	turns of a loop, of two instructions each
  *	fault	page faults
@@ -89,8 +88,6 @@ static void run_process(void)
 
 int main(int argc, char **argv)
 {
-	long gap = argc > 5 ? strtol(argv[5], NULL, 10) : 0;
-
 	if (argc < 5)
 		return 2;
 	work = argv[3];
@@ -102,8 +99,6 @@ int main(int argc, char **argv)
 		else
 			run_process();
 		main_work();
-		for (long turns = gap ? random() % gap : 0; turns--;)
-			asm volatile("");
 	}
 	return 0;
 }

@@ -296,14 +296,17 @@ struct error *output_close(struct output *output)
 	return code ? output_write_error(output->name, code) : NULL;
 }
 
-static void move_back(const struct output *output)
+static void move_back(struct output *output)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", output->entry);
 
-	/* Unless the name is ours, another run may have taken it, and then the old file stays old. */
 	if (output->kept_old && renameat2(output->directory, old, output->directory, output->entry,
-					  output->created ? 0 : RENAME_NOREPLACE))
+					  output->created ? 0 : RENAME_NOREPLACE)) {
+		/* Another run has taken the name, and the files are as it would have left them. */
+		if (errno == EEXIST || errno == ENOENT)
+			output_commit(output);
 		return;
+	}
 	if (output->spare)
 		renameat(output->directory, output->spare, output->directory, old);
 }
