@@ -73,4 +73,11 @@ static inline struct workqueue_struct *ks_unbound_workqueue(void)
 #define KS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)
 #endif
 
+/* For a variable on a hot path that is written before it is read, which kernels may else zero. */
+#if __has_attribute(uninitialized)
+#define ks_unzeroed __attribute__((uninitialized))
+#else
+#define ks_unzeroed
+#endif
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compat/arch.h"
+#include "compat/kernel.h"
 #include "stack/frameless_x86.h"
 #include "stack/kernel.h"
 #include "stack/unwinder_x86.h"
@@ -49,7 +50,7 @@ struct ks_kernel_stack ks_kernel_stack(struct pt_regs *regs, enum ks_site site,
 				       unsigned long function, u64 *frames, u32 most)
 {
 	const struct pt_regs *stopped = NULL;
-	struct ks_unwinder unwinder;
+	struct ks_unwinder unwinder ks_unzeroed;
 	u64 *frame = frames;
 
 	if (unlikely(site == KS_SITE_GUEST))

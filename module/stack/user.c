@@ -10,6 +10,7 @@
 #include <linux/mm.h>
 #include <linux/nospec.h>
 
+#include "compat/kernel.h"
 #include "stack/uprobes.h"
 
 /* In the low bits of a tag, so that one comparison tells that a loop of its own can go on. */
@@ -76,10 +77,29 @@ static int end_outside_code(const struct search *search)
 	return end;
 }
 
+static __always_inline s32 plain_ra_offset(const struct ksonde_rule *rule)
+{
+	return IS_ENABLED(CONFIG_X86_64) ? -(s32)sizeof(u64) : rule->ra_offset;
+}
+
+/* A plain rule is known to move up the stack, so this checks less than ksonde_pop(). */
+static __always_inline int pop_plain(struct ksonde_cursor *cursor,
+				     const struct ksonde_thread *thread,
+				     const struct ksonde_rule *rule)
+{
+	u64 cfa = cursor->sp + (u32)rule->cfa_offset, return_address;
+
+	if (!ksonde_thread_read(thread, cfa + plain_ra_offset(rule), &return_address))
+		return KSONDE_END_UNREADABLE;
+	return ksonde_return_to(cursor, KS_MACHINE, cfa, return_address);
+}
+
 static __always_inline enum rule_class class_of(const struct ksonde_rule *rule)
 {
 	if (rule->kind == KSONDE_RULE_STACK)
-		return RULE_PLAIN;
+		return rule->cfa_offset > 0 && rule->ra_offset == plain_ra_offset(rule) ?
+			       RULE_PLAIN :
+			       RULE_OTHER;
 	if (ksonde_rule_is_framed(rule, KS_MACHINE))
 		return RULE_FRAMED;
 	if (rule->kind == KSONDE_RULE_ROOT)
@@ -152,6 +172,25 @@ static __always_inline bool holds(const struct rule_cache *cache,
 	return entry->pc == pc && entry->tag == cache->tag + class;
 }
 
+/* Where a displaced rule goes, so that two frames of one hot stack do not evict each other. */
+static __always_inline struct ks_cached_rule *neighbour_of(const struct rule_cache *cache,
+							   struct ks_cached_rule *entry)
+{
+	return &cache->entries[(entry - cache->entries) ^ 1];
+}
+
+static __always_inline bool takes_from_neighbour(const struct rule_cache *cache,
+						 struct ks_cached_rule *entry, u64 pc)
+{
+	struct ks_cached_rule *neighbour = neighbour_of(cache, entry);
+
+	if (cache->has_one_entry || neighbour->pc != pc ||
+	    neighbour->tag - cache->tag >= RULE_CLASSES)
+		return false;
+	swap(*entry, *neighbour);
+	return true;
+}
+
 /*
  * Few frames need to know where registers were saved, so a run of plain ones does not keep
  * track. This makes up for that, from the run's end back, while its rules are still cached.
@@ -202,9 +241,7 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 
 			do {
 				*frame++ = cursor.pc;
-				end = ksonde_pop(&cursor, &thread, KS_MACHINE,
-						 cursor.sp + entry->rule.cfa_offset,
-						 entry->rule.ra_offset);
+				end = pop_plain(&cursor, &thread, &entry->rule);
 				if (unlikely(end || frame == limit))
 					goto done;
 				entry = entry_for(&cache, cursor.pc);
@@ -231,6 +268,8 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 			end = ksonde_step(&cursor, &entry->rule, &thread, KS_MACHINE);
 			if (!end && guesses)
 				guess = frame;
+		} else if (takes_from_neighbour(&cache, entry, cursor.pc)) {
+			continue;
 		} else {
 			user_read_access_end();
 			search->pc = cursor.pc;
@@ -246,6 +285,8 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 				goto closed;
 			}
 			entry = entry_for(&cache, cursor.pc);
+			if (!has_one_entry && entry->tag - cache.tag < RULE_CLASSES)
+				*neighbour_of(&cache, entry) = *entry;
 			*entry = (struct ks_cached_rule){ cursor.pc,
 							  cache.tag + class_of(search->rule),
 							  *search->rule };
@@ -310,16 +351,17 @@ static u64 *only_the_leaf(const struct ks_user_walk *walk, struct ksonde_sample 
 void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample)
 {
 	u64 *first = sample->frames + sample->kernel_frames, *last;
-	struct search search = { .walk = walk, .space = ks_space_find(walk->spaces, current->mm) };
+	struct search search ks_unzeroed;
 
+	search.walk = walk;
+	search.space = ks_space_find(walk->spaces, current->mm);
 	if (unlikely(!user_mode(walk->regs))) {
 		sample->user_frames = 0;
 		sample->user_end = ks_regs_are_mixed(walk->regs) ? KSONDE_END_MIXED_REGISTERS :
 								   KSONDE_END_ENTRY_CODE;
 		return;
 	}
-	if (likely(search.space))
-		search.mappings = rcu_dereference_sched(search.space->mappings);
+	search.mappings = search.space ? rcu_dereference_sched(search.space->mappings) : NULL;
 	if (unlikely(!search.mappings)) {
 		ks_space_request_rescan(walk->spaces, search.space);
 		sample->user_frames = only_the_leaf(walk, sample, first, KSONDE_END_NO_SPACE) -

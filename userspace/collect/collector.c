@@ -304,7 +304,11 @@ static struct error *prepare(struct collector *collector)
 	if (collector->options.session.unwind == KSONDE_UNWIND_NONE)
 		return NULL;
 	loader_preload(loader, launch ? launch_program(launch) : NULL);
-	error = await_loader(collector) ?: scan(collector);
+	error = await_loader(collector);
+	/* What a held COMMAND has mapped is this program, which it is about to leave. */
+	if (launch)
+		loader_end_read_ahead(loader);
+	error = error ?: scan(collector);
 	if (!error)
 		error = drain_journal(&collector->drain);
 	loader_end_preparation(loader);

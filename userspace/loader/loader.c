@@ -472,6 +472,11 @@ void loader_preload(struct loader *loader, const char *program)
 	submit(job);
 }
 
+void loader_end_read_ahead(struct loader *loader)
+{
+	loader->options.read_ahead = false;
+}
+
 void loader_end_preparation(struct loader *loader)
 {
 	loader->prepared = true;

@@ -40,6 +40,7 @@ void loader_stop(struct loader *loader);
 
 /* Loads the vDSO's table, and has the journal name what @program needs, unless that is NULL. */
 void loader_preload(struct loader *loader, const char *program);
+void loader_end_read_ahead(struct loader *loader);
 /* The run need not wait for files that are named from now on. */
 void loader_end_preparation(struct loader *loader);
 /* Whether the run should still wait, to start or to end. */

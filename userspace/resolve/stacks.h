@@ -54,6 +54,7 @@ struct stacks {
 	struct nodes nodes;
 	struct recent_range recent;
 	uint32_t room_used;
+	uint32_t last_chain; /* in @chains: a probe often has the same callers as at its last hit */
 	uint32_t chains[1 << CHAIN_BITS]; /* where each starts in @room; 0 if none */
 	struct known_call calls[1 << CALL_BITS];
 	uint64_t room[CHAIN_ROOM_WORDS];
@@ -90,6 +91,18 @@ static inline uint32_t stacks_call(struct stacks *stacks, struct stack_owner own
 	return stacks_add_call(stacks, owner, caller, address, call);
 }
 
+static inline const struct known_chain *stacks_known_chain(const struct stacks *stacks,
+							   const uint32_t *slot,
+							   struct stack_owner owner,
+							   const __u64 *addresses, uint32_t shape)
+{
+	const struct known_chain *chain = (const struct known_chain *)&stacks->room[*slot];
+	bool is_same = chain->shape == shape && chain->map_version == owner.map_version &&
+		       !memcmp(chain->addresses, addresses, (uint16_t)shape * sizeof(*addresses));
+
+	return is_same ? chain : NULL;
+}
+
 /* The node for @count @addresses, the first @in_kernel of them the kernel's; or STACK_AWAITED. */
 static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner owner,
 				    const __u64 *addresses, size_t count, uint32_t in_kernel)
@@ -102,6 +115,10 @@ static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner ow
 
 	if (!count)
 		return 0;
+	chain = stacks_known_chain(stacks, &stacks->chains[stacks->last_chain], owner, addresses,
+				   shape);
+	if (chain)
+		return chain->node;
 	if (count & 1)
 		hash += *at++;
 	if (count & 2) {
@@ -110,12 +127,10 @@ static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner ow
 	}
 	for (; at != end; at += 4)
 		hash = hash * STACK_HASH_FACTOR + at[0] + at[1] + at[2] + at[3];
-	slot = &stacks->chains[hash * STACK_HASH_FACTOR >> (64 - CHAIN_BITS)];
-	chain = (const struct known_chain *)&stacks->room[*slot];
-	if (chain->shape == shape && chain->map_version == owner.map_version &&
-	    !memcmp(chain->addresses, addresses, count * sizeof(*addresses)))
-		return chain->node;
-	return stacks_add_chain(stacks, owner, addresses, shape, slot);
+	stacks->last_chain = hash * STACK_HASH_FACTOR >> (64 - CHAIN_BITS);
+	slot = &stacks->chains[stacks->last_chain];
+	chain = stacks_known_chain(stacks, slot, owner, addresses, shape);
+	return chain ? chain->node : stacks_add_chain(stacks, owner, addresses, shape, slot);
 }
 
 #endif
