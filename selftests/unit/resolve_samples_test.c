@@ -111,6 +111,20 @@ TEST_F(samples, a_module_loaded_where_another_was_has_its_own_names)
 	EXPECT_STREQ("[two]", self->it.out.objects.items[2].name);
 }
 
+TEST_F(samples, no_user_stack_is_believed_while_the_kernel_switches_it_for_a_signal)
+{
+	stop(self);
+	start(self, "ffffffff81000000 T _stext\nffffffff81000100 t restore_sigcontext.isra.0\n"
+		    "ffffffff81000200 T do_signal_stop\nffffffff81000300 T _etext\n");
+	EXPECT_STREQ("do_signal_stop;restore_sigcontext.isra.0",
+		     in_kernel(&self->it, KERNEL + 0x108, KERNEL + 0x208, 0));
+	EXPECT_EQ(KSONDE_END_MIXED_REGISTERS, last(&self->it)->given.user_end);
+	EXPECT_STREQ("a+0x1;do_signal_stop;restore_sigcontext.isra.0",
+		     in_kernel(&self->it, KERNEL + 0x100, KERNEL + 0x208, 0));
+	EXPECT_STREQ("a+0x1;restore_sigcontext.isra.0;do_signal_stop",
+		     in_kernel(&self->it, KERNEL + 0x208, KERNEL + 0x108, 0));
+}
+
 TEST_F(samples, hidden_kernel_addresses_stay_out_of_the_stream)
 {
 	stop(self);

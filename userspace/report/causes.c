@@ -85,8 +85,8 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 				    "the kernel had not yet saved the program's registers",
 				    "none is needed; these samples are the cost of entering the kernel" },
 	[KSONDE_END_MIXED_REGISTERS] = { "mixed_registers",
-					 "the PMU gives the sampled address without its registers",
-					 "for callers, sample an event such as cycles and not AMD's IBS" },
+					 "the registers were of two moments: in the switch to or from a signal handler, or under AMD's IBS",
+					 "none is needed for signals; in place of IBS, sample an event such as cycles" },
 };
 
 static const struct cause unnamed[UNNAMED_CAUSES] = {

@@ -95,6 +95,7 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 		.max_frames = walker->max_frames,
 		.locate = locate,
 		.context = &walk,
+		.trail = &walker->trail,
 	};
 	struct ksonde_sample *finished;
 	struct walk_result result;

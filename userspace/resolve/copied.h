@@ -11,6 +11,7 @@ struct copy_walker {
 	uint16_t machine;
 	uint32_t max_frames;
 	struct ksonde_sample *finished;
+	struct walk_trail trail;
 };
 
 void copy_walker_release(struct copy_walker *walker);

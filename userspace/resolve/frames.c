@@ -24,6 +24,7 @@ void frames_forget(struct frames *frames)
 {
 	idmap_clear(&frames->objects);
 	idmap_clear(&frames->numbers);
+	idmap_clear(&frames->in_signal_switch);
 	frames->count = 0;
 }
 
@@ -85,6 +86,32 @@ static uint32_t kernel_object(struct frames *frames, const char *module, enum un
 			  });
 }
 
+/* The functions that rewrite a thread's registers for a signal, and those they may be inlined into. */
+static bool switches_for_signal(const char *name)
+{
+	static const char *const functions[] = {
+		"arch_do_signal_or_restart",
+		"do_notify_resume",
+		"do_signal",
+		"handle_signal",
+		"setup_rt_frame",
+		"x64_setup_rt_frame",
+		"setup_return",
+		"restore_sigcontext",
+		"restore_sigframe",
+		"__do_sys_rt_sigreturn",
+		"__x64_sys_rt_sigreturn",
+		"__arm64_sys_rt_sigreturn",
+	};
+	size_t length = strcspn(name, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (*name == *functions[i] && !strncmp(name, functions[i], length) &&
+		    !functions[i][length])
+			return true;
+	return false;
+}
+
 static uint32_t add_kernel_frame(struct frames *frames, uint64_t key, uint64_t address,
 				 struct kernel_symbol symbol, enum unnamed_cause cause,
 				 uint64_t tag)
@@ -92,6 +119,9 @@ static uint32_t add_kernel_frame(struct frames *frames, uint64_t key, uint64_t a
 	struct sink_frame frame = bare_frame(kernel_object(frames, symbol.module, cause), address);
 	struct sink_place place = no_place;
 
+	/* At its first instruction, where a probe is, nothing has been rewritten yet. */
+	if (address != symbol.start && switches_for_signal(symbol.name))
+		idmap_set(&frames->in_signal_switch, 0, address, true);
 	place.function = symbol.name;
 	frame.places = &place;
 	frame.function_start = symbol.start;

@@ -23,6 +23,8 @@ struct frames {
 	struct idmap objects;
 	struct idmap numbers;
 	uint32_t count;
+	/* Kernel addresses at which the saved user registers may be half old and half new. */
+	struct idmap in_signal_switch;
 
 	/* Of the kernel's code that can change, since its addresses were last forgotten. */
 	bool has_changing;

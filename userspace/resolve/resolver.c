@@ -304,6 +304,19 @@ static const struct thread_slot *follow_jit(struct resolver *resolver,
 	return threads_find(&resolver->threads, sample);
 }
 
+static __attribute__((noinline)) void drop_mixed_user_stack(struct resolver *resolver,
+							    const struct ksonde_sample *sample,
+							    struct sink_sample *out)
+{
+	struct stack_owner kernel = { KERNEL_MAP_VERSION, sample };
+
+	if (!idmap_get(&resolver->frames.in_signal_switch, 0, *sample->frames))
+		return;
+	out->stack = stacks_chain(&resolver->stacks, kernel, sample->frames, sample->kernel_frames,
+				  sample->kernel_frames);
+	out->user_end = KSONDE_END_MIXED_REGISTERS;
+}
+
 /* False if the sample has to wait for stacks.awaited, which is NULL for an inquiry. */
 static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 				 const struct ksonde_sample *sample, struct sample_parts parts)
@@ -331,6 +344,8 @@ static __always_inline bool emit(struct resolver *resolver, uint32_t cpu,
 	if (out.stack == STACK_AWAITED ||
 	    (parts.may_reach_root && !judge_root(resolver, sample, who->map_version, &out)))
 		return false;
+	if (resolver->frames.in_signal_switch.count && sample->kernel_frames && sample->user_frames)
+		drop_mixed_user_stack(resolver, sample, &out);
 
 	out.time = sample->time;
 	out.weight = sample->weight;

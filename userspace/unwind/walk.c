@@ -127,6 +127,18 @@ static bool locate(const struct walk_request *request, uint64_t pc, struct frame
 	return mapped;
 }
 
+/* A copy is seldom in the CPU's cache, and each step would wait for memory in turn. */
+static void prefetch_trail(struct walk_trail *trail, const uint8_t *bytes,
+			   const struct ksonde_copy *copy)
+{
+	while (trail->count) {
+		uint64_t offset = trail->places[--trail->count] - sizeof(uint64_t) - copy->start;
+
+		if (offset < copy->size)
+			__builtin_prefetch(bytes + offset);
+	}
+}
+
 static struct walk_result walk(const struct walk_request *request, uint64_t *frames, bool in_full)
 {
 	const struct ksonde_copy *copy = request->copy;
@@ -137,9 +149,12 @@ static struct walk_result walk(const struct walk_request *request, uint64_t *fra
 	};
 	struct ksonde_cursor cursor =
 		ksonde_cursor_at(copy->pc, copy->registers[KSONDE_SP(machine)], copy->code_mask);
+	struct walk_trail *trail = request->trail;
 	struct walk_result result = {};
 	struct frame_code code;
 
+	if (trail)
+		prefetch_trail(trail, request->bytes ?: copy->bytes, copy);
 	memcpy(thread.registers.values, copy->registers, sizeof(copy->registers));
 	locate(request, cursor.pc, &code);
 	while (!result.end) {
@@ -154,6 +169,8 @@ static struct walk_result walk(const struct walk_request *request, uint64_t *fra
 				       ksonde_step(&cursor, code.rule, &thread, machine);
 		if (result.end)
 			break;
+		if (trail && trail->count < ARRAY_SIZE(trail->places))
+			trail->places[trail->count++] = cursor.sp;
 		if (locate(request, cursor.pc, &code))
 			result.guessed |= guessing;
 		else

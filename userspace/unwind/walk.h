@@ -25,6 +25,12 @@ bool unwinder_fell_short(const struct unwinder *unwinder);
 /* The file offset where the unwind entry that covers @offset starts. Once prepared, for any thread. */
 bool unwinder_function_start(struct unwinder *unwinder, uint64_t offset, uint64_t *start);
 
+/* The stack pointers of a walk's first frames. The next sample mostly has the same outer frames. */
+struct walk_trail {
+	uint64_t places[32];
+	uint32_t count;
+};
+
 struct walk_request {
 	const struct ksonde_copy *copy;
 	const uint8_t *bytes; /* of the copy, if they do not follow it; else NULL */
@@ -34,6 +40,7 @@ struct walk_request {
 	bool (*locate)(void *context, uint64_t address, struct unwinder **unwinder,
 		       uint64_t *offset);
 	void *context;
+	struct walk_trail *trail; /* of the last walk, to be replaced; or NULL */
 };
 
 struct walk_result {
