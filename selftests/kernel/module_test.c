@@ -171,7 +171,7 @@ TEST(the_guard_stops_a_session_that_takes_too_much)
 	ASSERT_EQ(KSONDE_STATE_OVERLOADED, status.state);
 	EXPECT_GT(status.overhead, 2);
 	EXPECT_EQ(status.accounts.hits, status.accounts.delivered + status.accounts.filtered +
-						accounts_lost(&status.accounts));
+						all_lost(&status.accounts));
 	file.fd = bare.cpus[1].fd;
 	ASSERT_EQ(1, poll(&file, 1, 60000));
 	EXPECT_TRUE(file.revents & POLLHUP);
@@ -250,8 +250,7 @@ TEST(cpus_that_come_and_go_keep_being_sampled)
 	bare_drain(&bare, 1, NULL, NULL);
 	status = bare_status(&bare);
 	EXPECT_EQ(0, status.cpus_dropped);
-	EXPECT_EQ(status.accounts.hits,
-		  status.accounts.delivered + accounts_lost(&status.accounts));
+	EXPECT_EQ(status.accounts.hits, status.accounts.delivered + all_lost(&status.accounts));
 }
 
 TEST(a_probe_in_an_unloaded_module_is_reported_as_gone)

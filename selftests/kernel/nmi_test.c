@@ -158,7 +158,7 @@ TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 		EXPECT_EQ(0, seen->repeated);
 		EXPECT_EQ(accounts.delivered, seen->samples);
 		EXPECT_EQ(accounts.hits,
-			  accounts.delivered + accounts.filtered + accounts_lost(&accounts));
+			  accounts.delivered + accounts.filtered + all_lost(&accounts));
 		/* Or the test has not reached what it is for. */
 		EXPECT_GT(accounts.lost[KSONDE_LOSS_NESTED], 0);
 		for (int source = 0; source < SOURCES; source++)
@@ -228,7 +228,7 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 		EXPECT_GT(bare_cpu_accounts(&storm.bare, cpu).delivered, 0);
 	}
 	accounts = bare_status(&storm.bare).accounts;
-	EXPECT_EQ(accounts.hits, accounts.delivered + accounts_lost(&accounts));
+	EXPECT_EQ(accounts.hits, accounts.delivered + all_lost(&accounts));
 	for (int map = 0; map < 2; map++) {
 		uint64_t full = bare_script_status(&storm.bare).full[map];
 

@@ -78,7 +78,7 @@ TEST_F_TIMEOUT(stress, each_allocation_fails_in_turn, 7200)
 		do {
 			torture_begin(self->plan.mode);
 			faults_begin_pass();
-			trial_run(self->plan);
+			trial_perform(self->plan);
 			in_pass = faults_end_pass();
 			failures += in_pass;
 			passes++;
@@ -218,10 +218,10 @@ static uint64_t probe_batch(const struct kernel_symbols *kernel, const struct id
 	set_second_cpu_online(false);
 	set_second_cpu_online(true);
 	/* Another session's kprobes, counters and uprobes come and go under them. */
-	trial_run((struct trial_plan){ getpid(), .small = true });
+	trial_perform((struct trial_plan){ getpid(), .small = true });
 	bare_command(&bare, KSONDE_CMD_STOP);
 	accounts = bare_status(&bare).accounts;
-	insist(accounts.hits == accounts.delivered + accounts.filtered + accounts_lost(&accounts),
+	insist(accounts.hits == accounts.delivered + accounts.filtered + all_lost(&accounts),
 	       "the accounts do not balance");
 	*hits += accounts.hits;
 	bare_close(&bare);

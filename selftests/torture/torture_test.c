@@ -55,7 +55,7 @@ TEST_F_TIMEOUT(torture, sessions_of_every_kind_come_and_go_side_by_side, 3600)
 
 	torture_begin(!other);
 	while (torture_goes_on())
-		self->hits += trial_run(self->plan);
+		self->hits += trial_perform(self->plan);
 	torture_end("sessions", self->hits, "hits accounted for");
 	if (!other)
 		_exit(0);
@@ -150,7 +150,7 @@ static uint64_t run_trials_beside(void (*step)(bool), struct trial_plan plan)
 	pid_t other = keep_doing(step, &stop);
 
 	while (torture_goes_on())
-		hits += trial_run(plan);
+		hits += trial_perform(plan);
 	close(stop);
 	insist(waitpid(other, &status, 0) == other && !status, "the other process failed");
 	return hits;

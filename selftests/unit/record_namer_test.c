@@ -41,7 +41,7 @@ FIXTURE_SETUP(namer)
 	sink->frame(sink, &(struct sink_frame){ 1, .places = &in_kernel, .place_count = 1 });
 	sink->node(sink, &(struct sink_node){ .caller = 1, .frame = 2 });
 	sink->thread(sink, &(struct sink_thread){ 1, 1, "app", "" });
-	sink->sample(sink, &(struct sink_sample){ .node = 2, .thread = 1 });
+	sink->sample(sink, &(struct sink_sample){ .stack = 2, .thread = 1 });
 	samples_at_action = SIZE_MAX;
 	namer_then(self->namer, note_samples, NULL, NULL);
 }

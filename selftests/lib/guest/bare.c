@@ -212,7 +212,7 @@ struct ksonde_accounts bare_cpu_accounts(const struct bare *bare, int cpu)
 	return accounts;
 }
 
-uint64_t accounts_lost(const struct ksonde_accounts *accounts)
+uint64_t all_lost(const struct ksonde_accounts *accounts)
 {
 	uint64_t lost = 0;
 

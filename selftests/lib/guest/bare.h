@@ -48,7 +48,7 @@ char *bare_text(const struct bare *bare, const char *name);
 /* One CPU's row in the session's status file. */
 struct ksonde_accounts bare_cpu_accounts(const struct bare *bare, int cpu);
 
-uint64_t accounts_lost(const struct ksonde_accounts *accounts);
+uint64_t all_lost(const struct ksonde_accounts *accounts);
 /* Keeps the calling thread on @cpu. */
 void pin_to_cpu(int cpu);
 

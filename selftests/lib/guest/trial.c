@@ -354,11 +354,11 @@ static uint64_t check_accounts(struct trial *trial)
 	    !took(control_get_session(trial->bare.control, trial->bare.id, &status)))
 		return 0;
 	drain(trial);
-	insist(accounts->hits == accounts->delivered + accounts->filtered + accounts_lost(accounts),
+	insist(accounts->hits == accounts->delivered + accounts->filtered + all_lost(accounts),
 	       "the accounts do not balance in mode %u: %llu hits, %llu delivered, %llu filtered, %" PRIu64
 	       " lost",
 	       status.mode, accounts->hits, accounts->delivered, accounts->filtered,
-	       accounts_lost(accounts));
+	       all_lost(accounts));
 	insist(status.mode != KSONDE_MODE_SAMPLE || trial->samples == accounts->delivered,
 	       "the accounts do not balance: %llu delivered, %" PRIu64 " read", accounts->delivered,
 	       trial->samples);
@@ -378,7 +378,7 @@ uint64_t trial_end(struct trial *trial)
 	return hits;
 }
 
-uint64_t trial_run(struct trial_plan plan)
+uint64_t trial_perform(struct trial_plan plan)
 {
 	struct trial trial = trial_begin(plan);
 

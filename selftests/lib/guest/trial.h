@@ -35,6 +35,6 @@ void trial_poke(struct trial *trial);
 /* Stops it and checks it, or just drops it. Returns the hits that it checked. */
 uint64_t trial_end(struct trial *trial);
 /* All three. */
-uint64_t trial_run(struct trial_plan plan);
+uint64_t trial_perform(struct trial_plan plan);
 
 #endif
