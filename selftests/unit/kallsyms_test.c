@@ -48,6 +48,19 @@ static char *at(const struct kernel_symbols *symbols, uint64_t address)
 	return xasprintf("%s+%lx[%s]", symbol.name, address - symbol.start, symbol.module);
 }
 
+TEST(freed_init_code_does_not_name_the_module_that_took_its_place)
+{
+	struct kernel_symbols *symbols = load(CORE LOOP
+					      "ffffffffc0010000 t ovl_open\t[overlay]\n"
+					      "ffffffffc0000000 t ovl_init\t[overlay]\n"
+					      "ffffffffc0000080 t ovl_setup\t[overlay]\n"
+					      "ffffffffc0020000 t ovl_early\t[overlay]\n");
+
+	EXPECT_STREQ("loop_first+4[loop]", at(symbols, 0xffffffffc0000004));
+	EXPECT_STREQ("loop_first+84[loop]", at(symbols, 0xffffffffc0000084));
+	EXPECT_STREQ("ovl_early+4[overlay]", at(symbols, 0xffffffffc0020004));
+}
+
 TEST(the_most_telling_alias_names_an_address)
 {
 	struct kernel_symbols *symbols = load(CORE);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define MAX_FUNCTION (1 << 20)
+#define SMALLEST_PAGE 4096
 #define MAX_MODULE_GAP (64 << 10)
 
 static bool is_text(char type)
@@ -129,6 +130,46 @@ static uint32_t size_before(const struct kernel_table *table, const struct kerne
 	return gap < most ? gap : most;
 }
 
+static bool is_generated(const char *module)
+{
+	return !strcmp(module, "bpf") || starts_with(module, "__builtin__");
+}
+
+/*
+ * ftrace goes on listing a module's init functions after their pages have gone to other code. It
+ * lists them after the symbols of all modules, and no two modules share a page.
+ */
+static void drop_freed_init(struct kernel_table *table)
+{
+	struct kernel_entry *entries = table->entries.items;
+	size_t count = table->entries.count, kept = 0;
+
+	kernel_table_sort(table);
+	for (size_t at = 0, end = 0; at < count;) {
+		uint64_t page = entries[at].start / SMALLEST_PAGE;
+		uint64_t first_listed = UINT64_MAX;
+		const char *owner = NULL;
+
+		for (; end < count && entries[end].start / SMALLEST_PAGE == page; end++) {
+			const char *module = kernel_table_symbol(table, &entries[end]).module;
+			uint64_t place = is_generated(module) ? 0 : entries[end].text;
+
+			if (place < first_listed) {
+				first_listed = place;
+				owner = module;
+			}
+		}
+		for (; at < end; at++) {
+			const char *module = kernel_table_symbol(table, &entries[at]).module;
+
+			/* Hidden addresses are all 0. */
+			if (!page || !owner || is_generated(module) || !strcmp(module, owner))
+				entries[kept++] = entries[at];
+		}
+	}
+	table->entries.count = kept;
+}
+
 /* Gives each function its size, then drops the data symbols. @extents is NULL for the core. */
 static void give_sizes(struct kernel_table *table, const struct kernel_table *extents)
 {
@@ -157,6 +198,7 @@ struct error *kallsyms_read(const char *path, struct kernel_table *core,
 	if (error)
 		return error;
 	read_extents(path, &extents);
+	drop_freed_init(modules);
 	give_sizes(modules, &extents);
 	if (core)
 		give_sizes(core, NULL);
