@@ -3,6 +3,7 @@
 /* Threads and processes that live less than a period get their true share, and others pay nothing. */
 #include <math.h>
 #include <signal.h>
+#include <sys/personality.h>
 
 #include "lib/guest/stacks.h"
 #include "lib/guest/stat.h"
@@ -158,11 +159,16 @@ TEST(other_tasks_are_not_interrupted)
 TEST(other_tasks_events_are_not_in_the_targets_weights)
 {
 	const char *command = "-e page-faults -- sampling_short processes 100 sleep 1";
-	double truth = (double)stat_count(stat_json("%s", command));
-	struct started other = start_shell("sampling_short threads 1000000 fault 100");
-	struct ran ran = run_shell("ksonde record %s", command);
+	struct started other;
 	struct folded folded;
+	struct ran ran;
+	double truth;
 
+	/* Where the stack happens to lie decides how many faults each child takes. */
+	ASSERT_NE(-1, personality(ADDR_NO_RANDOMIZE));
+	truth = (double)stat_count(stat_json("%s", command));
+	other = start_shell("sampling_short threads 1000000 fault 100");
+	ran = run_shell("ksonde record %s", command);
 	started_finish(&other, SIGKILL);
 	ASSERT_STATUS(0, ran);
 	folded = folded_read("");
