@@ -117,13 +117,32 @@ struct ks_unwinder {
 	struct unwind_state state;
 };
 
-#define ks_orc_cache_init() 0
-#define ks_orc_cache_exit() ((void)0)
-#define ks_unwinder_find_rule(unwinder) ((void)0)
+static inline int ks_orc_cache_init(void)
+{
+	return 0;
+}
+
+static inline void ks_orc_cache_exit(void)
+{
+}
+
+static inline void ks_unwinder_find_rule(struct ks_unwinder *unwinder)
+{
+}
+
+static __always_inline bool ks_unwinder_start_at_regs(struct ks_unwinder *unwinder,
+						      struct pt_regs *regs)
+{
+	return false;
+}
+
+static __always_inline bool ks_unwinder_start_above(struct ks_unwinder *unwinder, unsigned long sp)
+{
+	return false;
+}
+
 #define ks_unwinder_next(unwinder) unwind_next_frame(&(unwinder)->state)
 #define ks_unwinder_address(unwinder) unwind_get_return_address(&(unwinder)->state)
-#define ks_unwinder_start_at_regs(unwinder, regs) false
-#define ks_unwinder_start_above(unwinder, sp) false
 
 #endif
 

@@ -146,9 +146,8 @@ static struct ftrace_ops tracer = { .func = on_call, .flags = FTRACE_OPS_FL_SAVE
 static int trace_busy_functions(void)
 {
 	static const char *const patterns[] = {
-		"msleep",	   "vfs_*",	     
-		"pipe_*",	   "proc_*",	     "shmem_*",
-		"*_softirq",	   "try_to_wake_up", "update_process_times",
+		"msleep",	   "vfs_*",	"pipe_*",	  "proc_*",
+		"shmem_*",	   "*_softirq", "try_to_wake_up", "update_process_times",
 		"handle_mm_fault",
 	};
 	char pattern[32];

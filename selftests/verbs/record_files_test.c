@@ -100,7 +100,7 @@ static void *await_lock(void *unread)
 
 static void hang_mmap_lock(const char *mount_point, void *unread, int ready)
 {
-	void (*loop)(void) = generate_loop(MAP_PRIVATE);
+	void *code = generate_loop(MAP_PRIVATE);
 	pthread_t thread;
 
 	/* Nothing below may need the lock, not even for its first use. */
@@ -110,7 +110,7 @@ static void hang_mmap_lock(const char *mount_point, void *unread, int ready)
 	pthread_create(&thread, NULL, read_under_lock, unread);
 	usleep(600000);
 	close(ready);
-	loop();
+	((void (*)(void))code)();
 }
 
 /* The recorder first hears of the hung process when it is hung already. */

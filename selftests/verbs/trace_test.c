@@ -55,9 +55,10 @@ TEST(a_system_calls_probes_see_its_arguments_and_result_and_no_other_call)
 		      "-- trace_actor calls 100");
 
 	ASSERT_STATUS(0, ran);
-	EXPECT_STREQ(xasprintf("\n\n@never: 0\n@nr[%d]: 200\n@ret[-22]: 200\n@twice: 200\n@who: 9900\n",
-			       SYS_getpriority),
-		     ran.out);
+	EXPECT_STREQ(
+		xasprintf("\n\n@never: 0\n@nr[%d]: 200\n@ret[-22]: 200\n@twice: 200\n@who: 9900\n",
+			  SYS_getpriority),
+		ran.out);
 }
 
 TEST(whole_stacks_are_keys_without_frame_pointers)
