@@ -65,7 +65,7 @@ static __always_inline void ks_unwinder_next(struct ks_unwinder *unwinder)
 		sp = ks_orc_caller_sp(state, rule);
 		ip = sp ? READ_ONCE_NOCHECK(sp[-1]) : 0;
 		next = ks_orc_find(ip, false);
-		if (likely(next.kind)) {
+		if (likely(sp && next.kind)) {
 			ks_orc_return(state, rule, sp, ip);
 			unwinder->rule = next;
 			return;

@@ -178,10 +178,10 @@ static void print_histogram(const struct layout *layout, const struct called_fun
 	CLEANUP(table_release) struct table heading = { .hides_titles = true, .indent = 1 };
 	FILE *file = layout->page->file;
 	uint64_t rows[64] = {}, most = 0;
-	int first = 63, last = 0;
+	size_t first = 63, last = 0;
 
 	vector_for_each(bucket, &function->buckets) {
-		int row = 63 - __builtin_clzll(bucket->low_ns | 1);
+		size_t row = 63 - __builtin_clzll(bucket->low_ns | 1);
 
 		rows[row] += bucket->returns;
 		most = MAX(most, rows[row]);
@@ -194,7 +194,7 @@ static void print_histogram(const struct layout *layout, const struct called_fun
 	name_cell(&heading, layout, "", function);
 	fputc('\n', file);
 	table_print(&heading, layout->page);
-	for (int row = first; row <= last; row++) {
+	for (size_t row = first; row <= last && row < ARRAY_SIZE(rows); row++) {
 		size_t bar = (size_t)((double)rows[row] / (double)most * BAR_COLUMNS);
 		struct units_text from = units_duration(row ? 1ULL << row : 0);
 		struct units_text to = units_duration(row < 63 ? 2ULL << row : UINT64_MAX);

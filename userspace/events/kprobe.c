@@ -65,8 +65,11 @@ static void index_names(struct events *events)
 /* The symbols that may match @function, from 1: the first after a @number of 0, and 0 at the end. */
 static size_t next_candidate(struct events *events, const char *function, bool glob, size_t number)
 {
-	if (glob || events->list.count < NAMES_BEFORE_INDEX)
+	if (glob || events->list.count < NAMES_BEFORE_INDEX) {
+		if (!glob)
+			number = kernel_symbols_skip_to(events->kernel, number, function);
 		return number < kernel_symbols_count(events->kernel) ? number + 1 : 0;
+	}
 	if (!events->next_of_name.count)
 		index_names(events);
 	return number ? events->next_of_name.items[number - 1] :

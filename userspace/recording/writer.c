@@ -358,31 +358,38 @@ static void write_sample(struct sink *sink, const struct sink_sample *sample)
 	uint8_t *at;
 
 	at = put(fields + 1, zigzag(sample->time - previous->time));
+	previous->time = sample->time;
 	at = put(at, sample->stack);
 	if (sample->event != previous->event) {
 		changed |= CHANGED_EVENT;
 		at = put(at, sample->event);
+		previous->event = sample->event;
 	}
 	if (sample->cpu != previous->cpu) {
 		changed |= CHANGED_CPU;
 		at = put(at, sample->cpu);
+		previous->cpu = sample->cpu;
 	}
 	if (sample->thread != previous->thread) {
 		changed |= CHANGED_THREAD;
 		at = put(at, sample->thread);
+		previous->thread = sample->thread;
 	}
 	if (sample->weight != previous->weight) {
 		changed |= CHANGED_WEIGHT;
 		at = put(at, zigzag(sample->weight - previous->weight));
+		previous->weight = sample->weight;
 	}
 	if (sample->user_end != previous->user_end || sample->kernel_end != previous->kernel_end ||
 	    (sample->flags ^ previous->flags) & ~SINK_SAMPLE_PARTS) {
 		changed |= CHANGED_STATE;
 		at = put(put(put(at, sample->user_end), sample->kernel_end),
 			 sample->flags & ~SINK_SAMPLE_PARTS);
+		previous->user_end = sample->user_end;
+		previous->kernel_end = sample->kernel_end;
+		previous->flags = sample->flags;
 	}
 	*fields = changed;
-	*previous = *sample;
 	writer->samples++;
 	if (sample->flags & SINK_SAMPLE_PARTS)
 		finish(writer, RECORD_SAMPLE, put_parts(at, sample));

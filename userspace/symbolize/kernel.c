@@ -333,13 +333,32 @@ size_t kernel_symbols_count(const struct kernel_symbols *symbols)
 	return symbols->core.entries.count + symbols->modules.entries.count;
 }
 
+static const struct kernel_table *table_with(const struct kernel_symbols *symbols, size_t *index)
+{
+	if (*index < symbols->core.entries.count)
+		return &symbols->core;
+	*index -= symbols->core.entries.count;
+	return &symbols->modules;
+}
+
 struct kernel_symbol kernel_symbols_at(const struct kernel_symbols *symbols, size_t index)
 {
-	const struct kernel_table *table = &symbols->core;
+	const struct kernel_table *table = table_with(symbols, &index);
 
-	if (index >= table->entries.count) {
-		index -= table->entries.count;
-		table = &symbols->modules;
-	}
 	return kernel_table_symbol(table, &table->entries.items[index]);
+}
+
+size_t kernel_symbols_skip_to(const struct kernel_symbols *symbols, size_t index,
+			      const char *prefix)
+{
+	for (size_t count = kernel_symbols_count(symbols); index < count; index++) {
+		size_t at = index;
+		const struct kernel_table *table = table_with(symbols, &at);
+		const char *name = kernel_table_name(table, &table->entries.items[at]);
+
+		if (name[0] == prefix[0] && (!prefix[1] || name[1] == prefix[1]) &&
+		    starts_with(name, prefix))
+			break;
+	}
+	return index;
 }

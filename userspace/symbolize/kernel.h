@@ -60,6 +60,9 @@ bool kernel_symbols_was_reused(const struct kernel_symbols *symbols, uint64_t ad
 /* Every function that is loaded now, under each of its aliases. */
 size_t kernel_symbols_count(const struct kernel_symbols *symbols);
 struct kernel_symbol kernel_symbols_at(const struct kernel_symbols *symbols, size_t index);
+/* The first index from @index on whose name starts with @prefix, which is not empty; or the count. */
+size_t kernel_symbols_skip_to(const struct kernel_symbols *symbols, size_t index,
+			      const char *prefix);
 
 /* For the cache. Unpacking gives NULL for bytes that make no sense. */
 void kernel_symbols_pack(const struct kernel_symbols *symbols, FILE *out);

@@ -22,7 +22,7 @@ char kernel_table_type(const struct kernel_table *table, const struct kernel_ent
 struct kernel_symbol kernel_table_symbol(const struct kernel_table *table,
 					 const struct kernel_entry *entry)
 {
-	const char *name = table->strings.items + entry->text + 1;
+	const char *name = kernel_table_name(table, entry);
 
 	return (struct kernel_symbol){ entry->start, name, name + strlen(name) + 1 };
 }

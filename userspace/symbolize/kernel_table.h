@@ -51,4 +51,10 @@ void kernel_table_pack(const struct kernel_table *table, FILE *out);
 /* False for bytes that make no sense. */
 bool kernel_table_unpack(struct cursor *from, struct kernel_table *table);
 
+static inline const char *kernel_table_name(const struct kernel_table *table,
+					    const struct kernel_entry *entry)
+{
+	return table->strings.items + entry->text + 1;
+}
+
 #endif
