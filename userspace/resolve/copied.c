@@ -36,26 +36,34 @@ static bool has_answers(struct walk *walk)
 	return !walk->awaited;
 }
 
+static __attribute__((noinline)) const struct range *enter_range(struct walk *walk,
+								 uint64_t address)
+{
+	const struct range *range =
+		has_answers(walk) ? space_locate(walk->space, walk->generation, address) : NULL;
+
+	if (!range)
+		return NULL;
+	if (!file_ready(walk->files, range->file)) {
+		walk->awaited = range->file;
+		return NULL;
+	}
+	walk->asked = range->file;
+	/* In an earlier generation, ranges may overlap. */
+	if (space_is_at(walk->space, walk->generation))
+		walk->last = range;
+	return range;
+}
+
 static bool locate(void *context, uint64_t address, struct unwinder **unwinder, uint64_t *offset)
 {
 	struct walk *walk = context;
 	const struct range *range = walk->last;
 
-	if (!range || address < range->start || address >= range->end) {
-		if (!has_answers(walk))
-			return false;
-		range = space_locate(walk->space, walk->generation, address);
-		if (!range)
-			return false;
-		if (!file_ready(walk->files, range->file)) {
-			walk->awaited = range->file;
-			return false;
-		}
-		walk->asked = range->file;
-		/* In an earlier generation, ranges may overlap. */
-		if (space_is_at(walk->space, walk->generation))
-			walk->last = range;
-	}
+	if (!range || address < range->start || address >= range->end)
+		range = enter_range(walk, address);
+	if (!range)
+		return false;
 	*unwinder = range->file->reader ? range->file->reader->unwinder : NULL;
 	*offset = address - range->bias;
 	return true;
@@ -95,7 +103,8 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 		.max_frames = walker->max_frames,
 		.locate = locate,
 		.context = &walk,
-		.trail = &walker->trail,
+		/* What the module has just sent is still in the cache. */
+		.trail = bytes ? &walker->trail : NULL,
 	};
 	struct ksonde_sample *finished;
 	struct walk_result result;

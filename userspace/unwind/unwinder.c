@@ -201,9 +201,7 @@ static __attribute__((noinline)) const struct ksonde_rule *learn_rule(struct unw
 {
 	struct recent_rule *recent;
 
-	if (unwinder->table)
-		return ksonde_table_find(&unwinder->table->parts, offset);
-	if (!input_of(unwinder))
+	if (!unwinder->table && !input_of(unwinder))
 		return &by_frame_pointer;
 	if (!unwinder->recent || (unwinder->recent_bits < MOST_RECENT_BITS &&
 				  ++unwinder->misses >> unwinder->recent_bits)) {
@@ -214,7 +212,9 @@ static __attribute__((noinline)) const struct ksonde_rule *learn_rule(struct unw
 		unwinder->misses = 0;
 	}
 	recent = slot_of(unwinder, offset);
-	*recent = (struct recent_rule){ offset + 1, *find_rule(unwinder, offset) };
+	recent->rule = unwinder->table ? *ksonde_table_find(&unwinder->table->parts, offset) :
+					 *find_rule(unwinder, offset);
+	recent->offset_after = offset + 1;
 	return &recent->rule;
 }
 
