@@ -181,7 +181,10 @@ static __attribute__((noinline)) void hold_sample(struct namer *namer,
 						  const struct sink_sample *given)
 {
 	struct batch *batch = &namer->gathering;
-	struct sink_sample *sample = vector_add(&batch->samples);
+	/* There mostly is room, and then this is not zeroed first. */
+	struct sink_sample *sample = batch->samples.count < batch->samples.capacity ?
+					     &batch->samples.items[batch->samples.count++] :
+					     vector_add(&batch->samples);
 
 	*sample = *given;
 	if (given->wait)

@@ -54,7 +54,8 @@ struct stacks {
 	struct nodes nodes;
 	struct recent_range recent;
 	uint32_t room_used;
-	uint32_t last_chain; /* in @chains: a probe often has the same callers as at its last hit */
+	uint32_t
+		last_chain; /* in @chains: a kernel probe often has the same callers as at its last hit */
 	uint32_t chains[1 << CHAIN_BITS]; /* where each starts in @room; 0 if none */
 	struct known_call calls[1 << CALL_BITS];
 	uint64_t room[CHAIN_ROOM_WORDS];
@@ -115,10 +116,12 @@ static inline uint32_t stacks_chain(struct stacks *stacks, struct stack_owner ow
 
 	if (!count)
 		return 0;
-	chain = stacks_known_chain(stacks, &stacks->chains[stacks->last_chain], owner, addresses,
-				   shape);
-	if (chain)
-		return chain->node;
+	if (in_kernel) {
+		chain = stacks_known_chain(stacks, &stacks->chains[stacks->last_chain], owner,
+					   addresses, shape);
+		if (chain)
+			return chain->node;
+	}
 	if (count & 1)
 		hash += *at++;
 	if (count & 2) {
