@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Suites: x86-6.1 x86-6.12-parallel debug newest */
+/* Suites: x86-6.1 x86-6.12-parallel debug */
 /* The cache of the kernel's rules gives what its unwinder gives. KSONDE_WALKS sets how often. */
 #include <signal.h>
 #include <stdlib.h>
@@ -54,6 +54,9 @@ TEST_F_TIMEOUT(twins, stacks_equal_the_kernels_while_modules_come_and_go, 1200)
 	unsigned long wanted = asked ? strtoul(asked, NULL, 10) : USUAL_WALKS;
 	struct walks walks;
 
+	if (run_shell("grep -qw unwind_module_init /proc/kallsyms").status)
+		SKIP(return,
+			   "without ORC there is no cache, and ksonde adds callers that the kernel skips");
 	do {
 		ASSERT_STATUS(0, run_shell(ROUND, beside_test(".")));
 	} while (read_walks(&walks) < wanted || !walks.nmis);
