@@ -9,12 +9,15 @@
  *	recorded reuse N	has two children of one pid call getppid N and 2N times
  *	recorded threads	spins for ever in threads "left" and "right", which print their names
  */
+#include <linux/sched.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -64,30 +67,28 @@ static NOT_INLINED void touch_pages(long count)
 		pages[i * page] = 1;
 }
 
-static pid_t fork_to_ask(long times)
+/* The child gets the pid @wanted, unless that is 0. */
+static pid_t fork_to_ask(long times, pid_t wanted)
 {
-	pid_t child = fork();
+	struct clone_args arguments = {
+		.exit_signal = SIGCHLD,
+		.set_tid = wanted ? (uintptr_t)&wanted : 0,
+		.set_tid_size = !!wanted,
+	};
+	pid_t child = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
 
 	if (!child) {
 		ask_for_parent(times);
 		_exit(0);
 	}
-	return waitpid(child, NULL, 0);
+	return child < 0 ? child : waitpid(child, NULL, 0);
 }
 
 static int reuse_pid(long times)
 {
-	FILE *last = fopen("/proc/sys/kernel/ns_last_pid", "w");
-	pid_t first = fork_to_ask(times), second = 0;
+	pid_t first = fork_to_ask(times, 0);
 
-	/* Another task of the machine may take the pid first. */
-	for (int tries = 0; last && second != first && tries < 100; tries++) {
-		rewind(last);
-		fprintf(last, "%d", first - 1);
-		fflush(last);
-		second = fork_to_ask(2 * times);
-	}
-	return second != first;
+	return first < 0 || fork_to_ask(2 * times, first) != first;
 }
 
 static void *spin_as(void *name)
