@@ -9,6 +9,7 @@
 #include "base/idmap.h"
 #include "base/text.h"
 #include "events/family.h"
+#include "symbolize/kallsyms.h"
 
 /* An index costs as much as this many searches without one. */
 #define NAMES_BEFORE_INDEX 8
@@ -25,8 +26,7 @@ static const char *function_of(const char *text)
 /* kallsyms also has code that the kernel generates, and the cold halves of functions. */
 static bool is_function(struct kernel_symbol symbol)
 {
-	return strcmp(symbol.module, "bpf") != 0 && !starts_with(symbol.module, "__builtin__") &&
-	       !strstr(symbol.name, ".cold");
+	return !kallsyms_is_generated(symbol.module) && !strstr(symbol.name, ".cold");
 }
 
 static int compare_symbols(const void *left, const void *right)

@@ -91,7 +91,6 @@ static bool switches_for_signal(const char *name)
 {
 	static const char *const functions[] = {
 		"arch_do_signal_or_restart",
-
 		"do_signal",
 		"handle_signal",
 		"setup_rt_frame",

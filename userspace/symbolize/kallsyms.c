@@ -130,7 +130,7 @@ static uint32_t size_before(const struct kernel_table *table, const struct kerne
 	return gap < most ? gap : most;
 }
 
-static bool is_generated(const char *module)
+bool kallsyms_is_generated(const char *module)
 {
 	return !strcmp(module, "bpf") || starts_with(module, "__builtin__");
 }
@@ -152,7 +152,7 @@ static void drop_freed_init(struct kernel_table *table)
 
 		for (; end < count && entries[end].start / SMALLEST_PAGE == page; end++) {
 			const char *module = kernel_table_symbol(table, &entries[end]).module;
-			uint64_t place = is_generated(module) ? 0 : entries[end].text;
+			uint64_t place = kallsyms_is_generated(module) ? 0 : entries[end].text;
 
 			if (place < first_listed) {
 				first_listed = place;
@@ -163,7 +163,8 @@ static void drop_freed_init(struct kernel_table *table)
 			const char *module = kernel_table_symbol(table, &entries[at]).module;
 
 			/* Hidden addresses are all 0. */
-			if (!page || !owner || is_generated(module) || !strcmp(module, owner))
+			if (!page || !owner || kallsyms_is_generated(module) ||
+			    !strcmp(module, owner))
 				entries[kept++] = entries[at];
 		}
 	}

@@ -14,5 +14,7 @@
  */
 struct error *kallsyms_read(const char *path, struct kernel_table *core,
 			    struct kernel_table *modules) MUST_CHECK;
+/* Whether @module is no real one, but the tag of BPF programs or of trampolines. */
+bool kallsyms_is_generated(const char *module);
 
 #endif

@@ -213,7 +213,7 @@ void kernel_symbols_pack(const struct kernel_symbols *symbols, FILE *out)
 	vector_for_each(entry, &symbols->modules.entries) {
 		struct kernel_symbol symbol = kernel_table_symbol(&symbols->modules, entry);
 
-		if (strcmp(symbol.module, "bpf") != 0 && !starts_with(symbol.module, "__builtin__"))
+		if (!kallsyms_is_generated(symbol.module))
 			kernel_table_add(&lasting, kernel_table_type(&symbols->modules, entry),
 					 symbol)
 				->size = entry->size;
