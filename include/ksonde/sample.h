@@ -19,6 +19,17 @@ static inline enum ksonde_frame_kind ksonde_kind_of_frame(__u64 frame)
 	return top == 0xff ? KSONDE_FRAME_NATIVE : top;
 }
 
+static inline __u64 ksonde_unnamed_frame(enum ksonde_language language)
+{
+	return ksonde_frame_of_kind(KSONDE_FRAME_LANGUAGE) | (__u64)language
+								     << KSONDE_FRAME_LANGUAGE_SHIFT;
+}
+
+static inline enum ksonde_language ksonde_language_of_frame(__u64 frame)
+{
+	return frame << 8 >> (KSONDE_FRAME_LANGUAGE_SHIFT + 8);
+}
+
 /* The size of @sample without its parts. */
 static inline __u32 ksonde_frames_end(const struct ksonde_sample *sample)
 {

@@ -7,7 +7,7 @@
  * ks_user_register()		a register by its DWARF number
  * ks_user_code_mask()		the bits of a return address that are an address
  * ks_user_is_32_bit(), ks_mm_is_32_bit(), ks_user_frame_pointer_32()
- * ks_user_thread_pointer()
+ * ks_user_thread_pointer()	of a task that sleeps, or without one of current
  * ks_user_regs_saved()		whether the interrupted kernel has the user's registers in place
  * ks_regs_are_mixed()		whether a sample's address is from another moment than its other registers
  * ks_user_memory_is_current()	false in the middle of a switch of address space

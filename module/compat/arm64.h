@@ -42,9 +42,9 @@ static __always_inline u64 ks_user_frame_pointer_32(const struct pt_regs *regs)
 	return 0;
 }
 
-static __always_inline u64 ks_user_thread_pointer(void)
+static __always_inline u64 ks_user_thread_pointer(const struct task_struct *sleeper)
 {
-	return read_sysreg(tpidr_el0);
+	return sleeper ? sleeper->thread.uw.tp_value : read_sysreg(tpidr_el0);
 }
 
 /* Entry code keeps even pseudo-NMIs masked until pt_regs is whole. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that maps, the verifier and the interpreter take from the kernel. Tests stand in for it. */
+/* All that maps, scripts and the walks of runtimes take from the kernel. Tests stand in for it. */
 #ifndef KS_COMPAT_PORTABLE_H
 #define KS_COMPAT_PORTABLE_H
 
@@ -17,6 +17,8 @@
 #include <linux/smp.h>
 #include <linux/string.h>
 #include <linux/swab.h>
+
+#include "compat/user_memory.h"
 
 /* vmalloc() would call the OOM killer before it failed. */
 static inline bool ks_can_spare(u64 size)
@@ -47,6 +49,12 @@ static __always_inline void ks_local_add(u64 *word, u64 amount)
 }
 #else
 #include "lib/vm/kernel_stand_in.h"
+#endif
+
+#ifdef __x86_64__
+#define KS_IS_X86 true
+#else
+#define KS_IS_X86 false
 #endif
 
 /* Handlers at once on one CPU: a task, an interrupt, a breakpoint in that, and an NMI. */

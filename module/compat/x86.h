@@ -47,9 +47,9 @@ static __always_inline u64 ks_user_frame_pointer_32(const struct pt_regs *regs)
 	return (u32)regs->bp;
 }
 
-static __always_inline u64 ks_user_thread_pointer(void)
+static __always_inline u64 ks_user_thread_pointer(const struct task_struct *sleeper)
 {
-	return current->thread.fsbase;
+	return (sleeper ?: current)->thread.fsbase;
 }
 
 /* Under KPTI the entry code has CR3 in the stack pointer for a moment, with only bit 63 set. */

@@ -56,6 +56,7 @@ void ks_pipeline_release(struct ks_pipeline *pipeline)
 {
 	unsigned int number;
 
+	ks_runtimes_destroy(pipeline->runtimes);
 	if (!pipeline->cpus)
 		return;
 	for_each_possible_cpu(number) {

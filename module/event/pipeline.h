@@ -47,6 +47,7 @@ struct ks_pipeline {
 	u32 overhead; /* what the guard saw then, in percent */
 	u32 record_size;
 	struct ks_event_cpu __percpu *cpus;
+	struct ks_runtimes *runtimes; /* NULL until a file has one; set without a lock */
 };
 
 /* What a source's events have in common. */

@@ -9,9 +9,11 @@ u32 ks_sample_size(u32 max_frames)
 	u32 size = sizeof(struct ksonde_sample) + KSONDE_SAMPLE_PART_SIZE(struct ksonde_return) +
 		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_link) +
 		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_wait) +
-		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_lbr);
+		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_lbr) +
+		   KSONDE_SAMPLE_PART_SIZE(struct ksonde_runs);
 
-	return L1_CACHE_ALIGN(size + (2 * max_frames + KS_KERNEL_SPARE_FRAMES) * sizeof(u64));
+	/* For the kernel's frames, the user's, and an interpreter's runs. */
+	return L1_CACHE_ALIGN(size + (3 * max_frames + KS_KERNEL_SPARE_FRAMES) * sizeof(u64));
 }
 
 static __always_inline void begin(const struct ks_origin *origin, const struct ks_hit *hit,
@@ -42,12 +44,14 @@ static __always_inline void begin(const struct ks_origin *origin, const struct k
 }
 
 static noinline void write_with_copy(const struct ks_origin *origin, struct ksonde_sample *sample,
-				     struct pt_regs *user_regs)
+				     const struct ks_user_walk *walk)
 {
 	struct ks_pipeline *pipeline = origin->pipeline;
 	struct ks_stack_copy copy;
 
-	ks_stack_copy_prepare(&copy, pipeline->spaces, user_regs, pipeline->copy_size);
+	ks_user_add_runs(walk, sample);
+	ks_stack_copy_prepare(&copy, pipeline->spaces, walk->regs, walk->sleeper,
+			      pipeline->copy_size);
 	ks_channel_write(pipeline->channel, &sample->header, &copy.tail, origin->accounts);
 }
 
@@ -66,22 +70,25 @@ static __always_inline void append(struct ksonde_sample *sample, enum ksonde_sam
 
 static __always_inline void finish(const struct ks_origin *origin, const struct ks_hit *hit,
 				   struct ksonde_sample *sample, struct ks_kernel_stack kernel,
-				   struct pt_regs *user_regs, struct ks_cached_rule *rules)
+				   struct pt_regs *user_regs, struct ks_cached_rule *rules,
+				   struct task_struct *sleeper)
 {
 	struct ks_pipeline *pipeline = origin->pipeline;
+	struct ks_user_walk walk ks_unzeroed;
 
 	sample->kernel_frames = kernel.count;
 	sample->kernel_end = kernel.end;
 	sample->user_frames = 0;
 	sample->user_end = KSONDE_END_NONE;
 	if (user_regs) {
-		struct ks_user_walk walk = { user_regs,
-					     hit->regs,
-					     pipeline->spaces,
-					     pipeline->unwind,
-					     pipeline->max_frames,
-					     rules };
-
+		walk = (struct ks_user_walk){ user_regs,
+					      hit->regs,
+					      pipeline->spaces,
+					      pipeline->unwind,
+					      pipeline->max_frames,
+					      rules,
+					      READ_ONCE(pipeline->runtimes),
+					      sleeper };
 		ks_user_stack(&walk, sample);
 	}
 
@@ -93,7 +100,7 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 	if (hit->wait)
 		append(sample, KSONDE_SAMPLE_PART_WAIT, hit->wait, sizeof(*hit->wait));
 	if (unlikely(ks_user_stack_needs_copy(sample->user_end)))
-		write_with_copy(origin, sample, user_regs);
+		write_with_copy(origin, sample, &walk);
 	else if (unlikely(sample->user_end == KSONDE_END_LBR))
 		write_with_lbr(origin, hit, sample);
 	else
@@ -115,7 +122,7 @@ void ks_sample_write(const struct ks_origin *origin, const struct ks_hit *hit,
 	if (!user_mode(hit->regs))
 		kernel = ks_kernel_stack(hit->regs, origin->site, origin->function, sample->frames,
 					 pipeline->max_frames);
-	finish(origin, hit, sample, kernel, user_regs, rules);
+	finish(origin, hit, sample, kernel, user_regs, rules, NULL);
 }
 
 void ks_sample_write_sleeper(const struct ks_origin *origin, const struct ks_hit *hit,
@@ -126,5 +133,5 @@ void ks_sample_write_sleeper(const struct ks_origin *origin, const struct ks_hit
 
 	begin(origin, hit, sample, task);
 	kernel = ks_kernel_stack_of(task, sample->frames, pipeline->max_frames);
-	finish(origin, hit, sample, kernel, pipeline->spaces ? hit->regs : NULL, NULL);
+	finish(origin, hit, sample, kernel, pipeline->spaces ? hit->regs : NULL, NULL, task);
 }

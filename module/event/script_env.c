@@ -74,6 +74,9 @@ static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sampl
 	}
 	if (!run->depth)
 		walk.cache = this_cpu_ptr(pipeline->cpus)->rules;
+	/* Only the tool can name a language's frames. */
+	if (!ks_script_is_for_detaching(ks_script_of(run)))
+		walk.runtimes = READ_ONCE(pipeline->runtimes);
 	ks_user_stack(&walk, sample);
 	if (returned)
 		*(struct ksonde_return *)add_part(sample, KSONDE_SAMPLE_PART_RETURN,

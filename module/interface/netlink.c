@@ -4,6 +4,7 @@
 
 #include <linux/file.h>
 
+#include "event/runtimes.h"
 #include "session/registry.h"
 #include "session/status.h"
 
@@ -94,8 +95,21 @@ static int open_file(struct ks_files *files, struct genl_info *info)
 	return error;
 }
 
-static int file_command(struct ks_files *files, struct genl_info *info)
+static int bind_file(struct ks_pipeline *pipeline, struct genl_info *info)
 {
+	const struct nlattr *data = info->attrs[KSONDE_A_DATA];
+	u32 table = ks_request_u32(info->attrs, KSONDE_A_TABLE);
+	u32 file = ks_request_u32(info->attrs, KSONDE_A_FILE);
+
+	if (!data)
+		return ks_files_bind(&pipeline->spaces->files, file, table, NULL, info->extack);
+	return ks_pipeline_bind_runtime(pipeline, file, table, nla_data(data), nla_len(data),
+					info->extack);
+}
+
+static int file_command(struct ks_pipeline *pipeline, struct genl_info *info)
+{
+	struct ks_files *files = &pipeline->spaces->files;
 	u32 id = ks_request_u32(info->attrs, KSONDE_A_TABLE);
 	const struct nlattr *data = info->attrs[KSONDE_A_DATA];
 	struct netlink_ext_ack *why = info->extack;
@@ -110,7 +124,7 @@ static int file_command(struct ks_files *files, struct genl_info *info)
 		error = ks_files_add(files, ks_request_u32(info->attrs, KSONDE_A_FD), &id, why);
 		return error ?: reply_u32(info, KSONDE_A_FILE, id);
 	case KSONDE_CMD_BIND_FILE:
-		return ks_files_bind(files, ks_request_u32(info->attrs, KSONDE_A_FILE), id, why);
+		return bind_file(pipeline, info);
 	case KSONDE_CMD_BEGIN_TABLE:
 		error = ks_table_begin(&files->tables, ks_request_u32(info->attrs, KSONDE_A_SIZE),
 				       &id, why);
@@ -164,7 +178,7 @@ static int dispatch(struct ks_session *session, struct genl_info *info)
 		if (!spaces)
 			return ks_refuse(info->extack, -EINVAL,
 					 "that session takes no user stacks");
-		return file_command(&spaces->files, info);
+		return file_command(&session->pipeline, info);
 	}
 }
 

@@ -12,6 +12,9 @@
 #include "source/uprobe/return_sites.h"
 #include "source/uprobe/sites.h"
 
+_Static_assert(KSONDE_MAX_OUTPUT_WORDS * sizeof(u64) >= KSONDE_MAX_PLACE_RECORD,
+	       "a place fits too");
+
 static int follow_spaces(struct ks_session *session, u64 table_quota, struct netlink_ext_ack *why)
 {
 	struct ks_spaces_config config = {
@@ -69,9 +72,10 @@ static int set_up_sampling(struct ks_session *session, const struct ks_session_c
 	if (error)
 		return error;
 
-	channel_config.max_record_size =
-		max_t(u32, pipeline->record_size,
-		      pipeline->runs_scripts ? KSONDE_MAX_OUTPUT_WORDS * sizeof(u64) : 0);
+	channel_config.max_record_size = max_t(u32, pipeline->record_size,
+					       pipeline->runs_scripts ?
+						       KSONDE_MAX_OUTPUT_WORDS * sizeof(u64) :
+						       KSONDE_MAX_PLACE_RECORD);
 	channel = ks_channel_create(&channel_config, why);
 	if (IS_ERR(channel))
 		return PTR_ERR(channel);

@@ -53,6 +53,7 @@ void ks_files_release(struct ks_files *files)
 	ks_files_close(files);
 	hash_for_each_safe(files->by_id, bucket, next, file, by_id) {
 		ks_table_put(file->table);
+		kfree(file->runtime);
 		kfree(file);
 	}
 	ks_table_put(files->special[KSONDE_FILE_VDSO].table);
@@ -327,6 +328,8 @@ static bool forget_oldest_idle(struct ks_files *files)
 	if (!file)
 		return false;
 	ks_table_put(file->table);
+	if (file->runtime)
+		kfree_rcu(file->runtime, rcu);
 	kfree_rcu(file, rcu);
 	return true;
 }
@@ -406,7 +409,8 @@ struct file *ks_files_open(struct ks_files *files, u32 id, struct netlink_ext_ac
 	return opened;
 }
 
-int ks_files_bind(struct ks_files *files, u32 id, u32 table_id, struct netlink_ext_ack *why)
+int ks_files_bind(struct ks_files *files, u32 id, u32 table_id, struct ks_runtime *runtime,
+		  struct netlink_ext_ack *why)
 {
 	struct ks_table *table = table_id ? ks_table_get(&files->tables, table_id) : NULL;
 	struct ks_file *file;
@@ -416,12 +420,14 @@ int ks_files_bind(struct ks_files *files, u32 id, u32 table_id, struct netlink_e
 		return ks_refuse(why, -ENOENT, "no such committed table");
 	spin_lock(&files->lock);
 	file = find_by_id(files, id);
-	if (!file) {
+	if (!file || (runtime && id < KSONDE_FILE_FIRST)) {
 		error = ks_refuse(why, -ENOENT, "no such file");
 	} else if (file->bound) {
 		error = ks_refuse(why, -EEXIST, "that file is bound already");
 	} else {
 		file->table = table;
+		/* Pairs with handlers, which read the description through this. */
+		smp_store_release(&file->runtime, runtime);
 		/* Pairs with the walk, which reads the table once it sees this. */
 		smp_store_release(&file->bound, true);
 	}

@@ -3,6 +3,7 @@
 #ifndef KS_SPACE_FILE_H
 #define KS_SPACE_FILE_H
 
+#include <ksonde/runtime.h>
 #include <linux/hashtable.h>
 #include <linux/mm_types.h>
 #include <linux/path.h>
@@ -22,12 +23,18 @@ struct ks_file_identity {
 	u32 generation;
 };
 
-/* Freed through RCU. Event handlers read the first four fields. */
+struct ks_runtime {
+	struct ksonde_runtime is;
+	struct rcu_head rcu;
+};
+
+/* Freed through RCU. Event handlers read the first five fields. */
 struct ks_file {
 	u32 id;
 	u32 name; /* in the paths, or 0 */
 	bool bound; /* released after @table is set, and never cleared */
 	struct ks_table *table; /* NULL: no call-frame information */
+	struct ks_runtime *runtime; /* or NULL; it is set once */
 
 	u32 mappings ____cacheline_aligned;
 	bool unverifiable; /* once unmapped, another file could have the same identity */
@@ -87,7 +94,8 @@ void ks_files_abandon(struct ks_files *files);
 
 int ks_files_add(struct ks_files *files, int fd, u32 *id, struct netlink_ext_ack *why);
 struct file *ks_files_open(struct ks_files *files, u32 id, struct netlink_ext_ack *why);
-/* A @table_id of 0 binds no table. */
-int ks_files_bind(struct ks_files *files, u32 id, u32 table_id, struct netlink_ext_ack *why);
+/* A @table_id of 0 binds no table. It takes @runtime, which may be NULL, unless it fails. */
+int ks_files_bind(struct ks_files *files, u32 id, u32 table_id, struct ks_runtime *runtime,
+		  struct netlink_ext_ack *why);
 
 #endif

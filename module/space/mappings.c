@@ -37,6 +37,7 @@ static bool may_bridge(const struct ks_mappings *mappings, const struct ks_range
 static struct ks_mappings *init_mappings(struct ks_mappings *mappings, u32 generation)
 {
 	mappings->serial = atomic64_inc_return(&last_serial);
+	mappings->runtimes = 0;
 	mappings->generation = generation;
 	mappings->count = 0;
 	refcount_set(&mappings->references, 1);

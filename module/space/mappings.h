@@ -19,6 +19,7 @@ struct ks_mappings {
 	refcount_t references; /* changes with each fork and exit, so it has a line to itself */
 	struct rcu_head rcu;
 	u64 serial ____cacheline_aligned; /* unique and not 0, for the tags in rule caches */
+	u64 runtimes; /* what handlers have found out: see ks_runtimes_in() */
 	u32 generation;
 	u32 count;
 	struct ks_range ranges[]; /* sorted and disjoint */

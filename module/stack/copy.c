@@ -66,11 +66,11 @@ static u32 fill(const struct ks_tail *tail, void *to, u32 room)
 }
 
 void ks_stack_copy_prepare(struct ks_stack_copy *copy, struct ks_spaces *spaces,
-			   struct pt_regs *regs, u32 most)
+			   struct pt_regs *regs, const struct task_struct *sleeper, u32 most)
 {
 	unsigned long sp = user_stack_pointer(regs);
 	/* A main thread's stack begins at its arguments, and libc puts the others' below their TLS. */
-	unsigned long tops[] = { current->mm->start_stack, ks_user_thread_pointer() };
+	unsigned long tops[] = { current->mm->start_stack, ks_user_thread_pointer(sleeper) };
 	unsigned long size = most;
 	unsigned int i;
 

@@ -17,6 +17,6 @@ struct ks_stack_copy {
 
 /* From any context, after a walk has found the memory to be current's. */
 void ks_stack_copy_prepare(struct ks_stack_copy *copy, struct ks_spaces *spaces,
-			   struct pt_regs *regs, u32 most);
+			   struct pt_regs *regs, const struct task_struct *sleeper, u32 most);
 
 #endif

@@ -8,9 +8,9 @@
 #include <ksonde/unwind_step.h>
 #include <linux/hash.h>
 #include <linux/mm.h>
-#include <linux/nospec.h>
 
 #include "compat/kernel.h"
+#include "stack/runtime/cursor.h"
 #include "stack/uprobes.h"
 
 /* In the low bits of a tag, so that one comparison tells that a loop of its own can go on. */
@@ -31,12 +31,7 @@ struct ksonde_thread {
 static __always_inline bool ksonde_thread_read(const struct ksonde_thread *thread, u64 address,
 					       u64 *value)
 {
-	/* Anything but a user address becomes 0, also under speculation. */
-	address &= array_index_mask_nospec(address, thread->limit);
-	unsafe_get_user(*value, (const u64 __user *)address, unreadable);
-	return true;
-unreadable:
-	return false;
+	return ks_user_word(address, thread->limit, value);
 }
 
 static __always_inline u64 ksonde_thread_register(const struct ksonde_thread *thread,
@@ -45,20 +40,12 @@ static __always_inline u64 ksonde_thread_register(const struct ksonde_thread *th
 	return ks_user_register(thread->regs, number);
 }
 
-/* Not a constant to the compiler: x86's mask would take it as an operand that does not fit. */
-static __always_inline unsigned long user_word_limit(void)
-{
-	unsigned long limit = TASK_SIZE_MAX - sizeof(u64) + 1;
-
-	OPTIMIZER_HIDE_VAR(limit);
-	return limit;
-}
-
 /* What the slow path needs, kept out of the loop's registers. */
 struct search {
 	const struct ks_user_walk *walk;
-	const struct ks_mappings *mappings;
+	struct ks_mappings *mappings;
 	struct ks_space *space;
+	struct ks_runtime_scratch *scratch; /* only for a process that has a runtime */
 	u64 pc;
 	u64 sp;
 	const struct ksonde_rule *rule;
@@ -149,9 +136,6 @@ static noinline int find_rule(struct search *search)
 	return KSONDE_STEPPED;
 }
 
-/* The reads check each address, so the range given here is a formality. */
-#define open_user_memory() user_read_access_begin((const void __user *)PAGE_SIZE, 0)
-
 struct rule_cache {
 	struct ks_cached_rule *entries;
 	u64 tag; /* of these mappings' plain rules */
@@ -217,22 +201,59 @@ static __always_inline void note_skipped_saves(struct ksonde_cursor *cursor,
 	} while ((lacks_fp || lacks_aux) && frame != run);
 }
 
+/* Offers a frame that has no rule to the process's runtimes. Returns as ks_walk_step(). */
+static noinline int step_in_runtime(struct search *search, struct ksonde_cursor *cursor,
+				    u64 **frame, u64 *limit)
+{
+	const struct ksonde_thread thread = { search->walk->regs, ks_user_word_limit() };
+	struct ks_runtime_scratch *scratch = search->scratch;
+	struct ks_bare_frame bare = ks_bare_frame_at(cursor);
+	u64 *added = *frame;
+	int end;
+
+	if (!ksonde_knows_sp(cursor, KS_MACHINE) || !ks_open_user_memory())
+		return KS_FOREIGN;
+	if (ksonde_cursor_register(cursor, &thread, KS_MACHINE, KSONDE_FP(KS_MACHINE), &bare.fp))
+		bare.fp = 0;
+	ks_close_user_memory();
+	end = ks_walk_step(&scratch->walk, &bare, frame, limit);
+	if (end == KS_FOREIGN)
+		return end;
+	for (; added != *frame; added++)
+		scratch->sps[added - scratch->frames] = cursor->sp;
+	ks_cursor_take(cursor, &bare);
+	search->guessed = bare.is_guessed;
+	return end;
+}
+
+/* In a walk with runtimes, the stack pointers lie at a fixed distance from the frames. */
+static __always_inline u64 *add_frame(u64 *frame, u64 address, u64 sp, ptrdiff_t to_sps,
+				      const bool has_runtimes)
+{
+	if (has_runtimes)
+		frame[to_sps] = sp;
+	*frame = address;
+	return frame + 1;
+}
+
 /* Returns the end of the frames that it wrote from @frame on. */
 static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct search *search,
 					struct ksonde_sample *sample, u64 *frame,
-					struct ks_cached_rule *entries, const bool has_one_entry)
+					struct ks_cached_rule *entries, const bool has_one_entry,
+					const bool has_runtimes)
 {
 	const struct rule_cache cache = { entries, search->mappings->serial * RULE_CLASSES,
 					  has_one_entry };
-	const struct ksonde_thread thread = { walk->regs, user_word_limit() };
+	const struct ksonde_thread thread = { walk->regs, ks_user_word_limit() };
 	struct ksonde_cursor cursor = ksonde_cursor_at(instruction_pointer(walk->regs),
 						       user_stack_pointer(walk->regs),
 						       ks_user_code_mask());
 	u64 *const first = frame, *const limit = frame + walk->most, *guess = NULL;
 	struct ks_cached_rule *entry = entry_for(&cache, cursor.pc);
+	const ptrdiff_t to_sps = has_runtimes ? search->scratch->sps - frame : 0;
 	int end = KSONDE_END_UNREADABLE;
 
-	if (!open_user_memory())
+	if (!ks_open_user_memory())
 		goto closed;
 	for (;;) {
 		if (holds(&cache, entry, cursor.pc, RULE_PLAIN) &&
@@ -240,48 +261,71 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 			const u64 *run = frame;
 
 			do {
-				*frame++ = cursor.pc;
+				frame = add_frame(frame, cursor.pc, cursor.sp, to_sps,
+						  has_runtimes);
 				end = pop_plain(&cursor, &thread, &entry->rule);
 				if (unlikely(end || frame == limit))
 					goto done;
 				entry = entry_for(&cache, cursor.pc);
 			} while (likely(holds(&cache, entry, cursor.pc, RULE_PLAIN)));
 			if (holds(&cache, entry, cursor.pc, RULE_ROOT)) {
-				*frame++ = cursor.pc;
+				frame = add_frame(frame, cursor.pc, cursor.sp, to_sps,
+						  has_runtimes);
 				end = KSONDE_END_COMPLETE;
 				break;
 			}
 			note_skipped_saves(&cursor, &cache, run, frame);
 		}
 		if (holds(&cache, entry, cursor.pc, RULE_FRAMED)) {
-			*frame++ = cursor.pc;
+			frame = add_frame(frame, cursor.pc, cursor.sp, to_sps, has_runtimes);
 			end = ksonde_step_framed(&cursor, &entry->rule, &thread, KS_MACHINE);
 		} else if (holds(&cache, entry, cursor.pc, RULE_GUESSED)) {
-			*frame++ = cursor.pc;
+			if (has_runtimes) {
+				struct ksonde_cursor moved = cursor;
+				u64 *next = frame;
+
+				ks_close_user_memory();
+				end = step_in_runtime(search, &moved, &next, limit);
+				if (!ks_open_user_memory()) {
+					end = KSONDE_END_UNREADABLE;
+					goto closed;
+				}
+				if (end != KS_FOREIGN) {
+					cursor = moved;
+					frame = next;
+					guess = search->guessed ? frame : guess;
+					goto stepped;
+				}
+			}
+			frame = add_frame(frame, cursor.pc, cursor.sp, to_sps, has_runtimes);
 			end = ksonde_step_frame_pointer(&cursor, &thread, KS_MACHINE);
 			if (!end)
 				guess = frame;
 		} else if (entry->pc == cursor.pc && entry->tag - cache.tag < RULE_CLASSES) {
 			bool guesses = ksonde_step_guesses(&cursor, &entry->rule);
 
-			*frame++ = ksonde_frame_address(&cursor, &entry->rule);
+			frame = add_frame(frame, ksonde_frame_address(&cursor, &entry->rule),
+					  cursor.sp, to_sps, has_runtimes);
 			end = ksonde_step(&cursor, &entry->rule, &thread, KS_MACHINE);
 			if (!end && guesses)
 				guess = frame;
 		} else if (takes_from_neighbour(&cache, entry, cursor.pc)) {
 			continue;
 		} else {
-			user_read_access_end();
+			ks_close_user_memory();
 			search->pc = cursor.pc;
 			search->sp = cursor.sp;
-			search->first = frame == first;
+			search->first =
+				frame == first &&
+				(!has_runtimes || cursor.registers_place == KSONDE_PLACE_TOP);
 			search->guessed = guess && frame == guess;
 			end = find_rule(search);
 			cursor.pc = search->pc;
 			cursor.sp = search->sp;
 			if (end) {
 				if (search->first || end == KSONDE_END_TABLE_LATE)
-					*frame++ = cursor.pc;
+					frame = add_frame(frame, cursor.pc, cursor.sp, to_sps,
+							  has_runtimes);
 				goto closed;
 			}
 			entry = entry_for(&cache, cursor.pc);
@@ -291,16 +335,17 @@ static __always_inline u64 *walk_frames(const struct ks_user_walk *walk, struct 
 							  cache.tag + class_of(search->rule),
 							  *search->rule };
 			end = KSONDE_END_UNREADABLE;
-			if (!open_user_memory())
+			if (!ks_open_user_memory())
 				goto closed;
 			continue;
 		}
+stepped:
 		if (end || frame == limit)
 			break;
 		entry = entry_for(&cache, cursor.pc);
 	}
 done:
-	user_read_access_end();
+	ks_close_user_memory();
 closed:
 	sample->user_end = end ?: KSONDE_END_DEPTH;
 	if (guess)
@@ -313,7 +358,45 @@ static noinline u64 *walk_uncached(const struct ks_user_walk *walk, struct searc
 {
 	struct ks_cached_rule only = {};
 
-	return walk_frames(walk, search, sample, frame, &only, true);
+	return walk_frames(walk, search, sample, frame, &only, true, false);
+}
+
+static bool enter_runtimes(const struct ks_user_walk *walk, struct search *search)
+{
+	search->scratch = ks_runtimes_enter(walk->runtimes, search->mappings, search->space->id,
+					    ks_user_thread_pointer(walk->sleeper), walk->regs);
+	return search->scratch;
+}
+
+static noinline u64 *walk_into_scratch(const struct ks_user_walk *walk, struct search *search,
+				       struct ksonde_sample *sample)
+{
+	struct ks_cached_rule only = {};
+
+	return walk_frames(walk, search, sample, search->scratch->frames, walk->cache ?: &only,
+			   !walk->cache, true);
+}
+
+static noinline u64 *walk_with_runtimes(const struct ks_user_walk *walk, struct search *search,
+					struct ksonde_sample *sample, u64 *frame)
+{
+	struct ks_runtime_scratch *scratch;
+	struct ksonde_native_stack native;
+	u32 count;
+
+	if (!enter_runtimes(walk, search))
+		return walk_uncached(walk, search, sample, frame);
+	scratch = search->scratch;
+	count = walk_into_scratch(walk, search, sample) - scratch->frames;
+	native = (struct ksonde_native_stack){ scratch->frames, scratch->sps, count,
+					       sample->user_end };
+	if (ks_walk_list(&scratch->walk, &native, scratch->runs, walk->most))
+		count = ksonde_merge_runs(scratch->runs, &native, frame, walk->most,
+					  &sample->user_end);
+	else
+		memcpy(frame, scratch->frames, count * sizeof(*frame));
+	ks_runtimes_leave(walk->runtimes);
+	return frame + count;
 }
 
 static noinline u64 *walk_32_bit(const struct ks_user_walk *walk,
@@ -382,12 +465,34 @@ void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample
 		last = only_the_leaf(walk, sample, first, KSONDE_END_NO_INFO);
 	else if (unlikely(walk->method == KSONDE_UNWIND_COPY))
 		last = only_the_leaf(walk, sample, first, KSONDE_END_COPY);
+	else if (unlikely(walk->runtimes) && ks_runtimes_in(walk->runtimes, search.mappings))
+		last = walk_with_runtimes(walk, &search, sample, first);
 	else if (likely(walk->cache))
-		last = walk_frames(walk, &search, sample, first, walk->cache, false);
+		last = walk_frames(walk, &search, sample, first, walk->cache, false, false);
 	else if (walk->method == KSONDE_UNWIND_LBR)
 		last = only_the_leaf(walk, sample, first, KSONDE_END_LBR);
 	else
 		last = walk_uncached(walk, &search, sample, first);
 	pagefault_enable();
 	sample->user_frames = last - first;
+}
+
+void ks_user_add_runs(const struct ks_user_walk *walk, struct ksonde_sample *sample)
+{
+	const struct ksonde_native_stack native = { sample->frames + sample->kernel_frames, NULL,
+						    sample->user_frames, sample->user_end };
+	struct search search = { walk, .space = ks_space_find(walk->spaces, current->mm) };
+	struct ksonde_runs *runs;
+
+	search.mappings = search.space ? rcu_dereference_sched(search.space->mappings) : NULL;
+	if (!walk->runtimes || !search.mappings || !enter_runtimes(walk, &search))
+		return;
+	runs = search.scratch->runs;
+	pagefault_disable();
+	if (ks_walk_list(&search.scratch->walk, &native, runs, walk->most))
+		memcpy(ksonde_add_part(sample, KSONDE_SAMPLE_PART_RUNS,
+				       struct_size(runs, words, runs->word_count)),
+		       runs, struct_size(runs, words, runs->word_count));
+	pagefault_enable();
+	ks_runtimes_leave(walk->runtimes);
 }

@@ -6,7 +6,7 @@
 #include <ksonde/control.h>
 
 #include "compat/arch.h"
-#include "space/space.h"
+#include "stack/runtimes.h"
 
 #define KS_RULE_CACHE_BITS 12
 #define KS_RULE_CACHE_SIZE BIT(KS_RULE_CACHE_BITS)
@@ -26,6 +26,8 @@ struct ks_user_walk {
 	u32 most;
 	/* KS_RULE_CACHE_SIZE entries that nothing we interrupted is using, or NULL. */
 	struct ks_cached_rule *cache;
+	const struct ks_runtimes *runtimes; /* or NULL */
+	const struct task_struct *sleeper; /* whose stack it is, if not current's */
 };
 
 /*
@@ -46,6 +48,9 @@ static __always_inline struct pt_regs *ks_user_regs(struct pt_regs *regs)
 
 /* Appends to @sample's kernel frames, and fills in its space, user_* fields and flag. */
 void ks_user_stack(const struct ks_user_walk *walk, struct ksonde_sample *sample);
+
+/* For a stack that goes to the tool as a copy: adds its interpreter's runs as a part. */
+void ks_user_add_runs(const struct ks_user_walk *walk, struct ksonde_sample *sample);
 
 /* Whether the tool could get further with a copy of the stack. */
 static inline bool ks_user_stack_needs_copy(enum ksonde_stack_end end)

@@ -169,7 +169,7 @@ TEST(a_bad_table_is_refused_and_a_dropped_one_returns_to_the_quota)
 	EXPECT_REFUSED(EINVAL, "without a rule", LOAD(table));
 	table.row_rule = 0;
 	ASSERT_EQ(NULL, LOAD(table));
-	EXPECT_REFUSED(ENOENT, "no such file", control_bind_file(bare.control, bare.id, 9999, id));
+	EXPECT_REFUSED(ENOENT, "no such file", control_bind_file(bare.control, bare.id, 9999, id, NULL));
 	EXPECT_GT(bare_status(&bare).table_bytes, 0);
 	ASSERT_EQ(NULL, control_drop_table(bare.control, bare.id, id));
 	EXPECT_EQ(0, bare_status(&bare).table_bytes);

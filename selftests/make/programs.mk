@@ -26,7 +26,7 @@ $(error No suite runs $(UNLISTED_TESTS); add a line as docs/testing.md shows)
 endif
 
 # The parts of the module that also build in user space, for unit tests and fuzzers.
-PORTABLE_SOURCES := $(wildcard module/map/*.c module/vm/*.c)
+PORTABLE_SOURCES := $(wildcard module/map/*.c module/vm/*.c module/stack/runtime/*.c)
 TEST_LIB_SOURCES := $(wildcard selftests/lib/*.c selftests/lib/*/*.c) $(PORTABLE_SOURCES)
 BENCH_TOOL_SOURCES := $(wildcard selftests/bench/tools/*.c)
 TEST_ARCHIVE := $(OBJ)/libtests.a

@@ -324,3 +324,10 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 		*offset = address - segment->p_vaddr + segment->p_offset;
 	return segment;
 }
+
+bool binary_read_at(const struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+	uint64_t offset;
+
+	return binary_offset_of(binary, address, &offset) && binary_read(binary, offset, bytes, size);
+}

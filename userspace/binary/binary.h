@@ -41,5 +41,7 @@ void *binary_load(const struct binary *binary, uint64_t offset, uint64_t size, s
 /* Between file offsets and the addresses that symbols and DWARF use. */
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
+/* As binary_read(), at such an address. */
+bool binary_read_at(const struct binary *binary, uint64_t address, void *bytes, size_t size);
 
 #endif

@@ -21,41 +21,59 @@ static char *read_string(const struct binary *binary, uint64_t address)
 	return binary_read(binary, offset, text, size) ? xstrndup(text, size) : NULL;
 }
 
-static bool next_tag(struct cursor *tags, size_t word, uint64_t *tag, uint64_t *value)
+struct dynamic_tags dynamic_tags(const struct binary *binary)
 {
-	*tag = cursor_uint(tags, word);
-	*value = cursor_uint(tags, word);
-	return !tags->overrun && *tag != DT_NULL;
+	size_t word = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	const GElf_Phdr *segment = binary_segment(binary, PT_DYNAMIC);
+	AUTO_FREE void *bytes =
+		segment ? binary_load(binary, segment->p_offset, segment->p_filesz, MAX_DYNAMIC_SIZE) :
+			  NULL;
+	struct dynamic_tags tags = {};
+
+	if (!bytes)
+		return tags;
+	for (struct cursor cursor = cursor_over(bytes, segment->p_filesz);;) {
+		struct dynamic_tag tag = { cursor_uint(&cursor, word) };
+
+		tag.value = cursor_uint(&cursor, word);
+		if (cursor.overrun || tag.type == DT_NULL)
+			return tags;
+		*vector_add(&tags.list) = tag;
+	}
+}
+
+void dynamic_tags_free(struct dynamic_tags *tags)
+{
+	free(tags->list.items);
+}
+
+uint64_t dynamic_tag(const struct dynamic_tags *tags, uint64_t type)
+{
+	uint64_t value = 0;
+
+	vector_for_each(tag, &tags->list)
+		if (tag->type == type)
+			value = tag->value;
+	return value;
 }
 
 struct dynamic dynamic_read(const struct binary *binary)
 {
-	size_t word = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-	const GElf_Phdr *segment = binary_segment(binary, PT_DYNAMIC);
-	uint64_t tag, value, strings = 0;
+	struct dynamic_tags tags CLEANUP(dynamic_tags_free) = dynamic_tags(binary);
+	uint64_t strings = dynamic_tag(&tags, DT_STRTAB);
 	struct dynamic dynamic = {};
-	AUTO_FREE void *bytes = NULL;
-	struct cursor tags;
 
-	if (segment)
-		bytes = binary_load(binary, segment->p_offset, segment->p_filesz, MAX_DYNAMIC_SIZE);
-	if (!bytes)
-		return dynamic;
-	for (tags = cursor_over(bytes, segment->p_filesz); next_tag(&tags, word, &tag, &value);) {
-		if (tag == DT_STRTAB)
-			strings = value;
-	}
-	for (tags = cursor_over(bytes, segment->p_filesz); next_tag(&tags, word, &tag, &value);) {
-		char *name = tag == DT_NEEDED ? read_string(binary, strings + value) : NULL;
+	vector_for_each(tag, &tags.list) {
+		char *name = tag->type == DT_NEEDED ? read_string(binary, strings + tag->value) : NULL;
 
 		if (name)
 			*vector_add(&dynamic.needed) = name;
-		else if (tag == DT_SONAME && !dynamic.soname)
-			dynamic.soname = read_string(binary, strings + value);
-		else if (tag == DT_RPATH && !dynamic.rpath)
-			dynamic.rpath = read_string(binary, strings + value);
-		else if (tag == DT_RUNPATH && !dynamic.runpath)
-			dynamic.runpath = read_string(binary, strings + value);
+		else if (tag->type == DT_SONAME && !dynamic.soname)
+			dynamic.soname = read_string(binary, strings + tag->value);
+		else if (tag->type == DT_RPATH && !dynamic.rpath)
+			dynamic.rpath = read_string(binary, strings + tag->value);
+		else if (tag->type == DT_RUNPATH && !dynamic.runpath)
+			dynamic.runpath = read_string(binary, strings + tag->value);
 	}
 	return dynamic;
 }

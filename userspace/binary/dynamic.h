@@ -12,6 +12,20 @@ struct dynamic {
 	char *runpath;
 };
 
+struct dynamic_tag {
+	uint64_t type;
+	uint64_t value;
+};
+
+struct dynamic_tags {
+	VECTOR(struct dynamic_tag) list;
+};
+
+struct dynamic_tags dynamic_tags(const struct binary *binary);
+void dynamic_tags_free(struct dynamic_tags *tags);
+/* The value of the last tag of @type, or 0. */
+uint64_t dynamic_tag(const struct dynamic_tags *tags, uint64_t type);
+
 /* What is absent or damaged is left out. */
 struct dynamic dynamic_read(const struct binary *binary);
 void dynamic_free(struct dynamic *dynamic);

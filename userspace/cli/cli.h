@@ -47,4 +47,7 @@ unsigned int cli_terminal_width(FILE *file);
 /* A terminal, unless NO_COLOR is set or TERM is dumb. */
 bool cli_wants_colour(FILE *file);
 
+#define NATIVE_DOC "Show a runtime's own native frames, among its language's functions"
+#define NO_RUNTIMES_DOC "Take only native frames, and no functions of Python, Java and the like"
+
 #endif

@@ -17,6 +17,7 @@ enum {
 	OPTION_SYMFS = 0x200,
 	OPTION_KALLSYMS,
 	OPTION_STITCH,
+	OPTION_NATIVE,
 	OPTION_DEBUG_DIR,
 	OPTION_SOURCE_DIR
 };
@@ -57,6 +58,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_STITCH:
 		reading->stitches = true;
 		return 0;
+	case OPTION_NATIVE:
+		reading->shows_native = true;
+		return 0;
 	case ARGP_KEY_ARG:
 		*vector_add(&reading->files) = argument;
 		return 0;
@@ -73,6 +77,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option reading_options[] = {
 	{ "output", 'o', "FILE", 0, "Write to FILE and not to standard output", 1 },
 	{ "stitch-lbr", OPTION_STITCH, NULL, 0, "Rebuild LBR stacks that outgrew the ring" },
+	{ "native", OPTION_NATIVE, NULL, 0, NATIVE_DOC },
 	{ .doc = "More names, from files at hand:", .group = 3 },
 	{ "symfs", OPTION_SYMFS, "DIR", 0, "A copy of the recorded machine's root" },
 	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "A folder of debug files; may be repeated" },
@@ -157,6 +162,7 @@ static struct error *read_files(const struct reading *reading, struct profile *p
 		.sink = profile_builder_sink(builder),
 		.options = { &names, reading->kallsyms, cache },
 		.stitches = reading->stitches,
+		.shows_native = reading->shows_native,
 	};
 
 	profile->filter = &reading->filter;

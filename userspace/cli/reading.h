@@ -22,6 +22,7 @@ struct reading {
 	const char *kallsyms;
 	const char *output;
 	bool stitches;
+	bool shows_native;
 	struct profile_filter filter;
 	struct selection_options selection;
 	bool keeps_samples; /* for the verb to set */

@@ -22,6 +22,7 @@ enum {
 	OPTION_TABLE_QUOTA,
 	OPTION_DEBUG_DIR,
 	OPTION_KEEP_BINARIES,
+	OPTION_NO_RUNTIMES,
 	OPTION_BUFFER_SIZE,
 	OPTION_MAX_OVERHEAD,
 	OPTION_ACTIVE_RETURNS,
@@ -61,6 +62,7 @@ static const struct argp_option option_table[] = {
 	{ .doc = "Stacks and names:", .group = 20 },
 	{ "unwind", OPTION_UNWIND, "HOW", 0,
 	  "auto (default) walks user stacks in the kernel by unwind tables; copy walks a copy afterwards; fp follows frame pointers; lbr reads an Intel CPU's own call stack; none takes kernel stacks only" },
+	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, NO_RUNTIMES_DOC },
 	{ "max-frames", OPTION_MAX_FRAMES, "COUNT", 0,
 	  "Cut kernel and user stacks at this depth (default: 1024)" },
 	{ "copy-size", OPTION_COPY_SIZE, "SIZE", 0,
@@ -262,6 +264,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_KEEP_BINARIES:
 		options->keep_binaries = true;
+		return 0;
+	case OPTION_NO_RUNTIMES:
+		options->ignores_runtimes = true;
 		return 0;
 	case OPTION_OFF_CPU:
 		options->off_cpu = true;

@@ -20,6 +20,7 @@ struct record_options {
 	char *output; /* with its %h filled in */
 	bool off_cpu;
 	bool keep_binaries;
+	bool ignores_runtimes;
 	bool quiet;
 };
 

@@ -27,6 +27,8 @@ enum {
 	OPTION_SORT,
 	OPTION_IDLE,
 	OPTION_LIMIT,
+	OPTION_NATIVE,
+	OPTION_NO_RUNTIMES,
 };
 
 struct top {
@@ -40,6 +42,8 @@ struct top {
 	uint64_t limit;
 	const char *path;
 	bool batch;
+	bool shows_native;
+	bool ignores_runtimes;
 	struct top_options shown;
 
 	struct events events;
@@ -61,11 +65,13 @@ static const struct argp_option option_table[] = {
 	{ "period", 'c', "COUNT", 0, "Sample counters once every COUNT events instead" },
 	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
 	  "Stop if handling events takes more of a CPU; 100 never stops (default: 50, or 95 for a COMMAND)" },
+	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, NO_RUNTIMES_DOC },
 	{ .doc = "What to show:", .group = 20 },
 	{ "interval", 'I', "TIME", 0, "Refresh this often (default: 1s)" },
 	{ "window", OPTION_WINDOW, "TIME", 0, "Show this much of the past (default: 5s)" },
 	{ "sort", OPTION_SORT, "COST", 0, "Order functions by self (default) or total" },
 	{ "idle", OPTION_IDLE, NULL, 0, "Show the idle loop too" },
+	{ "native", OPTION_NATIVE, NULL, 0, NATIVE_DOC },
 	{ .doc = "Without the full screen:", .group = 30 },
 	{ "batch", 'b', NULL, 0, "Print a table at each refresh, as is done for a file or a pipe" },
 	{ "limit", OPTION_LIMIT, "N", 0, "Rows in each table; 0 for all (default: 20)" },
@@ -134,6 +140,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_IDLE:
 		top->shown.with_idle = true;
+		return 0;
+	case OPTION_NATIVE:
+		top->shows_native = true;
+		return 0;
+	case OPTION_NO_RUNTIMES:
+		top->ignores_runtimes = true;
 		return 0;
 	case OPTION_LIMIT:
 		cli_check_option("--limit", units_parse_count(text, &top->limit));
@@ -262,6 +274,8 @@ static struct error *watch(struct top *top)
 		.events = &top->events,
 		.target = top->target,
 		.delay_ns = top->target_options.delay_ns,
+		.ignores_runtimes = top->ignores_runtimes,
+		.folds_runtimes = !top->shows_native,
 		.command_line = "ksonde top",
 		.notice = tell,
 		.began = open_screen,

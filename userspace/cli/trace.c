@@ -103,6 +103,8 @@ static struct error *create_tracer(struct tracing *tracing)
 		.buffer_size = tracing->options.buffer_size,
 		.max_overhead = tracing->options.max_overhead,
 		.format = tracing->options.format,
+		.shows_native = tracing->options.shows_native,
+		.ignores_runtimes = tracing->options.ignores_runtimes || tracing->options.detach,
 		.aside = stderr,
 		.notice = show_notice,
 		.attached = show_attached,

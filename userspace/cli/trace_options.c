@@ -14,6 +14,8 @@ enum {
 	OPTION_NAMESAKES,
 	OPTION_BUFFER_SIZE,
 	OPTION_MAX_OVERHEAD,
+	OPTION_NATIVE,
+	OPTION_NO_RUNTIMES,
 };
 
 static const char help[] =
@@ -41,6 +43,7 @@ static const struct argp_option option_table[] = {
 	{ "detach", OPTION_DETACH, NULL, 0,
 	  "Leave it running in the module, and print the ID for 'ksonde stop'" },
 	{ "namesakes", OPTION_NAMESAKES, NULL, OPTION_HIDDEN },
+	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, NO_RUNTIMES_DOC },
 
 	{ .doc = "Limits:", .group = 30 },
 	{ "define", 'D', "LIMIT=VALUE", 0, "Set one of the limits below; repeatable" },
@@ -51,6 +54,7 @@ static const struct argp_option option_table[] = {
 
 	{ .doc = "Output:", .group = 40 },
 	{ "format", 'f', "FORMAT", 0, "text (default), json, or folded for flame graphs" },
+	{ "native", OPTION_NATIVE, NULL, 0, NATIVE_DOC },
 	{ "output", 'o', "FILE", 0, "Write to FILE rather than standard output" },
 	{ "quiet", 'q', NULL, 0, "No progress; notices remain" },
 	{}
@@ -121,6 +125,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_CHECK:
 		options->check = true;
+		break;
+	case OPTION_NATIVE:
+		options->shows_native = true;
+		break;
+	case OPTION_NO_RUNTIMES:
+		options->ignores_runtimes = true;
 		break;
 	case OPTION_NAMESAKES: /* asks for what is always done */
 		break;

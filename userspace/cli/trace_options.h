@@ -21,6 +21,8 @@ struct trace_options {
 	bool detach;
 	bool check;
 	bool quiet;
+	bool shows_native;
+	bool ignores_runtimes;
 
 	/* Behind the target's command, after -c. */
 	const char *command;

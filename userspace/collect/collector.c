@@ -16,6 +16,7 @@
 #include "collect/preamble.h"
 #include "control/script.h"
 #include "loader/inquirer.h"
+#include "recording/folding.h"
 
 #ifdef __aarch64__
 #define THIS_MACHINE KSONDE_MACHINE_ARM64
@@ -37,6 +38,7 @@ struct collector {
 	int input_fd;
 	struct store *store;
 	struct sink *sink;
+	struct sink *folding; /* or NULL */
 	struct notices notices;
 	struct accounts accounts;
 	struct drain drain;
@@ -179,6 +181,7 @@ void collector_destroy(struct collector *collector)
 		store_destroy(collector->store);
 	}
 	drain_release(drain);
+	folding_destroy(collector->folding);
 	notices_release(&collector->notices);
 	accounts_release(&collector->accounts);
 	control_close(collector->control);
@@ -246,6 +249,7 @@ static void connect_stages(struct collector *collector)
 		.debug_directory_count = options->debug_directory_count,
 		.session = collector->session.session,
 		.use_tables = options->session.unwind == KSONDE_UNWIND_TABLES,
+		.finds_runtimes = options->session.unwind == KSONDE_UNWIND_TABLES && !options->ignores_runtimes,
 		.store = collector->store,
 		.read_ahead = collector->follows_tasks && !collector->store,
 	});
@@ -559,7 +563,8 @@ struct error *collector_prepare(struct collector *collector, struct sink *sink,
 
 	*parts = (struct collector_parts){ collector->control, &collector->session,
 					   &collector->drain, &collector->notices };
-	collector->sink = sink;
+	collector->folding = collector->options.folds_runtimes ? folding_create(sink) : NULL;
+	collector->sink = collector->folding ?: sink;
 	load_kernel_symbols(collector);
 	connect_stages(collector);
 	error = prepare(collector) ?:

@@ -37,6 +37,8 @@ struct collector_options {
 	const char *const *debug_directories;
 	size_t debug_directory_count;
 	bool keep_binaries;
+	bool ignores_runtimes;
+	bool folds_runtimes; /* the sink does not get their own frames */
 	const char *command_line;
 	const char *const *labels;
 	uint32_t label_count;

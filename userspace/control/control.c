@@ -275,12 +275,14 @@ struct error *control_add_file(struct control *control, uint32_t session, int fd
 }
 
 struct error *control_bind_file(struct control *control, uint32_t session, uint32_t file,
-				uint32_t table)
+				uint32_t table, const struct ksonde_runtime *runtime)
 {
-	struct nl_msg *request = about(control, session, KSONDE_CMD_BIND_FILE, 0, 0);
+	struct nl_msg *request = about(control, session, KSONDE_CMD_BIND_FILE, 0, sizeof(*runtime));
 
 	nla_put_u32(request, KSONDE_A_FILE, file);
 	put_u32_if_set(request, KSONDE_A_TABLE, table);
+	if (runtime)
+		nla_put(request, KSONDE_A_DATA, sizeof(*runtime), runtime);
 	return tell(control, request);
 }
 

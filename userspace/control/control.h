@@ -7,6 +7,7 @@
 #define CONTROL_CONTROL_H
 
 #include <ksonde/control.h>
+#include <ksonde/runtime.h>
 
 #include "base/system.h"
 
@@ -104,9 +105,9 @@ struct error *control_open_file(struct control *control, uint32_t session, uint3
 				int *fd) MUST_CHECK;
 struct error *control_add_file(struct control *control, uint32_t session, int fd,
 			       uint32_t *file) MUST_CHECK;
-/* A @table of 0 says that the file has no call-frame information. */
+/* A @table of 0 says that the file has no call-frame information. @runtime may be NULL. */
 struct error *control_bind_file(struct control *control, uint32_t session, uint32_t file,
-				uint32_t table) MUST_CHECK;
+				uint32_t table, const struct ksonde_runtime *runtime) MUST_CHECK;
 struct error *control_load_table(struct control *control, uint32_t session, const void *bytes,
 				 size_t size, uint32_t *table) MUST_CHECK;
 struct error *control_drop_table(struct control *control, uint32_t session,

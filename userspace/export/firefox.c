@@ -23,7 +23,7 @@
 static const char *const categories[][2] = {
 	[OBJECT_FILE] = { "User", "yellow" },	[OBJECT_KERNEL] = { "Kernel", "orange" },
 	[OBJECT_JIT] = { "JIT", "green" },	[OBJECT_UNKNOWN] = { "Other", "grey" },
-	[OBJECT_STATE] = { "Waiting", "blue" },
+	[OBJECT_LANGUAGE] = { "Language", "purple" }, [OBJECT_STATE] = { "Waiting", "blue" },
 };
 
 struct gecko_stack {

@@ -29,6 +29,7 @@ const FLAME_SHADES = {
 	inlined: { label: "inlined", hues: [44, 52], saturation: 72 },
 	kernel: { label: "kernel", hues: [204, 220], saturation: 68 },
 	jit: { label: "JIT", hues: [95, 140], saturation: 45 },
+	language: { label: "language", hues: [262, 290], saturation: 58 },
 	state: { label: "waiting", hues: [168, 174], saturation: 42 },
 	truncated: { label: "truncated", hues: [346, 346], saturation: 66 },
 	comm: { label: "thread name", hues: [220, 220], saturation: 10 },

@@ -38,6 +38,7 @@ enum shade {
 	SHADE_INLINED,
 	SHADE_KERNEL,
 	SHADE_JIT,
+	SHADE_LANGUAGE,
 	SHADE_WAITING,
 	SHADE_TRUNCATED,
 	SHADE_COMM,
@@ -57,6 +58,7 @@ static const struct {
 	[SHADE_JIT] = { "JIT", { 124, 198, 140 }, { 178, 220, 140 } },
 	[SHADE_WAITING] = { "waiting", { 170, 208, 208 }, { 196, 222, 220 } },
 	[SHADE_TRUNCATED] = { "truncated", { 236, 160, 178 }, { 236, 160, 178 } },
+	[SHADE_LANGUAGE] = { "language", { 214, 190, 240 }, { 190, 160, 232 } },
 	[SHADE_COMM] = { "thread name", { 206, 208, 214 }, { 220, 222, 226 } },
 	[SHADE_GREW] = { "grew", { 250, 206, 196 }, { 240, 104, 88 } },
 	[SHADE_SHRANK] = { "shrank", { 200, 220, 246 }, { 96, 154, 232 } },
@@ -108,6 +110,8 @@ static enum shade shade_of(const struct drawing *drawing, const struct call *cal
 		return SHADE_KERNEL;
 	if (call->file->kind == OBJECT_STATE)
 		return SHADE_WAITING;
+	if (call->file->kind == OBJECT_LANGUAGE)
+		return SHADE_LANGUAGE;
 	if (call->kind == CALL_INLINED)
 		return SHADE_INLINED;
 	return call->file->kind == OBJECT_JIT ? SHADE_JIT : SHADE_USER;

@@ -3,11 +3,13 @@
 
 #include "input/add_names.h"
 #include "perfdata/reader.h"
+#include "recording/folding.h"
 #include "stitch/stitch.h"
 
 void inputs_release(struct inputs *inputs)
 {
 	add_names_destroy(inputs->adding_names);
+	folding_destroy(inputs->folding);
 	overlap_destroy(inputs->overlap);
 }
 
@@ -23,7 +25,9 @@ struct error *inputs_read(struct inputs *inputs, const char *path,
 	if (error)
 		return error;
 	if (!perfdata_recognise(&input)) {
-		sink = inputs->adding_names ?: add_names_create(sink, inputs->options.names);
+		if (!inputs->shows_native && !inputs->folding)
+			inputs->folding = folding_create(sink);
+		sink = inputs->adding_names ?: add_names_create(inputs->folding ?: sink, inputs->options.names);
 		inputs->adding_names = sink;
 	}
 	if (inputs->stitches) {

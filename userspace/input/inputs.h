@@ -6,14 +6,16 @@
 #include "input/import.h"
 #include "recording/overlap.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct inputs {
 	struct sink *sink;
 	struct import_options options;
 	bool stitches; /* LBR stacks */
+	bool shows_native; /* the frames of runtimes themselves */
 
 	struct overlap *overlap; /* once a file has been read */
 	struct sink *adding_names;
+	struct sink *folding;
 };
 
 void inputs_release(struct inputs *inputs);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "binary/libraries.h"
 #include "resolve/files.h"
@@ -30,7 +31,7 @@ void file_job_open(struct job *base, struct control *control)
 			       no_socket();
 	/* Copying the stacks of a file that root may not read would gain nothing. */
 	if (job->error && job->error->code == EACCES)
-		error_free(control_bind_file(control, job->session, job->file, 0));
+		error_free(control_bind_file(control, job->session, job->file, 0, NULL));
 	if (!job->error)
 		file_stamp_complete(&job->stamp, job->fd);
 }
@@ -44,6 +45,22 @@ void file_job_close(struct job *base, struct control *control)
 	job->fd = -1;
 }
 
+/* Java's launcher opens these only as it runs. */
+static void add_jvm(const char *launcher, const struct preload *preload)
+{
+	static const char *const names[] = { "server/libjvm.so", "libjava.so", "libjimage.so" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *path =
+			xasprintf("%.*s%s", (int)(basename(launcher) - launcher), launcher, names[i]);
+		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+		uint32_t file;
+
+		if (fd >= 0)
+			error_free(control_add_file(preload->control, preload->session, fd, &file));
+	}
+}
+
 static void add_needed(int fd, const char *path, void *context)
 {
 	const struct preload *preload = context;
@@ -51,6 +68,8 @@ static void add_needed(int fd, const char *path, void *context)
 
 	/* A file that is missed here only gets its table later. */
 	error_free(control_add_file(preload->control, preload->session, fd, &file));
+	if (!strcmp(basename(path), "libjli.so"))
+		add_jvm(path, context);
 }
 
 void file_job_preload(struct job *base, struct control *control)
@@ -94,16 +113,26 @@ static struct error *open_binary(struct file_job *job, struct binary **binary)
 	return overwritten(job);
 }
 
+static struct runtime *find_runtime(const struct file_job *job, const struct binary *binary)
+{
+	return binary && job->finds_runtimes ? runtime_find(binary, job->names->cache_directory) :
+					       NULL;
+}
+
 void file_job_bind(struct job *base, struct control *control)
 {
 	CLEANUP(binary_close_cleanup) struct binary *binary = NULL;
 	struct file_job *job = file_job_of(base);
+	AUTO_FREE struct runtime *runtime = NULL;
 
 	job->error = control ? open_binary(job, &binary) : no_socket();
 	if (job->error && job->error->code == EMFILE)
 		return;
 	error_free(job->error);
-	job->error = tables_bind(job->tables, control, job->file, binary, &job->stamp, &job->table);
+	runtime = find_runtime(job, binary);
+	job->error = tables_bind(job->tables, control, job->file, binary, &job->stamp,
+				 runtime && !*runtime->refusal ? &runtime->description : NULL,
+				 &job->table);
 }
 
 void file_job_read(struct job *base, struct control *control)
@@ -115,6 +144,7 @@ void file_job_read(struct job *base, struct control *control)
 	if (job->error)
 		return;
 	job->reader = file_reader_create(binary, job->names, job->in_full);
+	job->reader->runtime = find_runtime(job, binary);
 	if (file_stamp_holds(&job->stamp, job->fd))
 		return;
 	file_reader_destroy(TAKE(job->reader));

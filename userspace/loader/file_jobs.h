@@ -21,6 +21,7 @@ struct file_job {
 	struct tables *tables;
 	struct store *store;
 	const struct names_options *names;
+	bool finds_runtimes;
 	bool in_full; /* as for file_reader_create() */
 
 	/* Given or taken, as each function says. */

@@ -67,6 +67,7 @@ static struct file_job *new_job(struct loader *loader, const struct job_type *ty
 		.tables = loader->tables,
 		.store = loader->options.store,
 		.names = &loader->names,
+		.finds_runtimes = loader->options.finds_runtimes,
 		.fd = -1,
 	};
 	if (file) {
@@ -210,6 +211,10 @@ static void finish_bind(struct job *base)
 			job->loader->options.notices, NOTICE_TABLE_QUOTA,
 			"the unwind tables outgrew their quota at %s, so some stacks are copied, which costs more; raise --table-quota",
 			job->path);
+	if (job->error && job->error->code == ENOMEM)
+		notice_once(job->loader->options.notices, NOTICE_KERNEL_MEMORY,
+			    "the kernel had too little memory for %s, so its stacks are copied and lack a language's functions; free some",
+			    job->path);
 	end_job(base);
 }
 
@@ -249,6 +254,16 @@ static enum unnamed_cause cause_of(int code)
 	return code == EBADMSG ? UNNAMED_FILE_DAMAGED : UNNAMED_FILE_GONE;
 }
 
+static void note_refusal(const struct file_job *job, const struct runtime *runtime)
+{
+	enum ksonde_language language = runtime->description.language;
+
+	if (*runtime->refusal)
+		notice_once(job->loader->options.notices, NOTICE_RUNTIME + language,
+			    "%s in %s shows no %s functions: %s", runtime->name, job->path,
+			    sink_language_name(language), runtime->refusal);
+}
+
 static void finish_read(struct job *base)
 {
 	struct file_job *job = job_of(base);
@@ -262,6 +277,8 @@ static void finish_read(struct job *base)
 	if (job->reader && names_notice(job->reader->names))
 		notice_once(job->loader->options.notices, NOTICE_NAMES, "%s",
 			    names_notice(job->reader->names));
+	if (job->reader && job->reader->runtime)
+		note_refusal(job, job->reader->runtime);
 	if (job->reader)
 		keep(job->loader, job->owner);
 	job->owner->holding->reading = false;

@@ -22,6 +22,7 @@ struct loader_options {
 	size_t debug_directory_count;
 	uint32_t session;
 	bool use_tables;
+	bool finds_runtimes;
 	bool read_ahead; /* the first few files are likely to be sampled */
 	struct store *store; /* for the files that are read, or NULL */
 };

@@ -110,6 +110,7 @@ static void take_object(struct sink *sink, const struct sink_object *given)
 		return;
 	}
 	object.path = keep_text(&namer->gathering, given->path);
+	object.runtime = keep_text(&namer->gathering, given->runtime ?: "");
 	hold(namer, HELD_OBJECT)->record = arena_new(&namer->gathering.arena, object);
 }
 

@@ -112,6 +112,7 @@ static struct error *find_or_load(struct tables *tables, struct control *control
 
 struct error *tables_bind(struct tables *tables, struct control *control, uint32_t file,
 			  struct binary *binary, const struct file_stamp *stamp,
+ const struct ksonde_runtime *runtime,
 			  struct loaded_table **table)
 {
 	struct error *error;
@@ -122,7 +123,7 @@ struct error *tables_bind(struct tables *tables, struct control *control, uint32
 		tables_put(tables, control, TAKE(*table));
 	if (!error)
 		error = control_bind_file(control, tables->session, file,
-					  *table ? (*table)->id : 0);
+					  *table ? (*table)->id : 0, *table ? runtime : NULL);
 	if (error)
 		tables_put(tables, control, TAKE(*table));
 	return error;

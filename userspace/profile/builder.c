@@ -111,6 +111,9 @@ static void take_object(struct sink *sink, const struct sink_object *given)
 	file->path = path;
 	file->name = slash && slash[1] ? slash + 1 : path;
 	note_build(file, given);
+	file->language = given->language;
+	if (given->runtime && *given->runtime)
+		file->runtime = profile_intern(builder->profile, given->runtime);
 	*vector_add(&builder->objects) =
 		(struct window_object){ file - builder->profile->files.items,
 					given->unnamed_cause };
@@ -125,6 +128,8 @@ static const char *name_of(struct profile *profile, uint32_t file, const struct 
 		return profile_intern(profile, frame->places[place].function);
 	if (place || profile->files.items[file].kind == OBJECT_UNKNOWN)
 		return profile_intern(profile, UNKNOWN_NAME);
+	if (frame->kind == KSONDE_FRAME_LANGUAGE)
+		return profile->files.items[file].name;
 	name = xasprintf("%s+0x%" PRIx64, profile->files.items[file].name, frame->function_start);
 	return profile_intern(profile, name);
 }

@@ -57,7 +57,7 @@ const char *profile_kind_name(enum object_kind kind)
 {
 	static const char *const names[] = {
 		[OBJECT_FILE] = "user",	      [OBJECT_KERNEL] = "kernel", [OBJECT_JIT] = "jit",
-		[OBJECT_UNKNOWN] = "unknown", [OBJECT_STATE] = "state",
+		[OBJECT_UNKNOWN] = "unknown", [OBJECT_LANGUAGE] = "language", [OBJECT_STATE] = "state",
 	};
 
 	return names[kind];

@@ -77,6 +77,8 @@ struct profile_file {
 	bool has_other_builds; /* at the same path */
 	bool has_code_bias;
 	uint64_t code_bias;
+	enum ksonde_language language;
+	const char *runtime; /* or NULL */
 };
 
 /* One name in one file, whether it is called or inlined. */
@@ -244,7 +246,7 @@ static inline const struct profile_file *profile_file_of(const struct profile *p
 
 /* "42", or "42#2" for the second task that had this @id. Free it. */
 char *profile_id_text(uint32_t id, struct profile_identity identity);
-/* "user", "kernel", "jit", "unknown" or "state". */
+/* "user", "kernel", "jit", "unknown", "language" or "state". */
 const char *profile_kind_name(enum object_kind kind);
 /* "preempted", "sleeping", "uninterruptible" or "other". */
 const char *profile_reason_name(enum ksonde_wait_reason reason);

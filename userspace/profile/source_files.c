@@ -50,6 +50,7 @@ static bool is_code(const char *path)
 		" c h i cc cp cpp cxx c++ cppm ixx hh hp hpp hxx h++ tcc tpp txx ipp inl inc def s sx asm ",
 		" cu cuh hip cl ispc m mm swift rs go zig d di nim odin v cr hs ml pyx pxd vala y yy l ll ",
 		" rl re f for ftn fpp f77 f90 f95 f03 f08 adb ads pas pp cob cbl jl java kt scala cs ",
+		" py pyw js mjs cjs jsx ts mts cts tsx rb rake php pl pm groovy clj ",
 	};
 	AUTO_FREE char *real = realpath(path, NULL);
 	const char *dot = real ? strrchr(basename(real), '.') : NULL;

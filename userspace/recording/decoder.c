@@ -136,13 +136,17 @@ static bool read_object(struct decoder *decoder, struct cursor *fields)
 	struct sink_object object = {};
 	const void *build_id;
 
-	object.kind = choice(fields, OBJECT_UNKNOWN);
+	object.kind = choice(fields, OBJECT_STATE);
+	if (object.kind == OBJECT_STATE)
+		object.kind = OBJECT_UNKNOWN;
 	object.unnamed_cause = choice(fields, UNNAMED_CAUSES);
 	object.path = text(fields);
 	object.build_id_size = number_in(fields, 0, SINK_MAX_BUILD_ID);
 	build_id = cursor_bytes(fields, object.build_id_size);
 	object.has_code_bias = number(fields);
 	object.code_bias = unzigzag(number(fields));
+	object.language = cursor_left(fields) ? choice(fields, KSONDE_LANGUAGES) : KSONDE_NO_LANGUAGE;
+	object.runtime = cursor_left(fields) ? text(fields) : "";
 	if (fields->overrun || ++decoder->objects > FORMAT_MAX_IDS)
 		return false;
 	memcpy(object.build_id, build_id, object.build_id_size);

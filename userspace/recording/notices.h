@@ -15,7 +15,9 @@ enum notice_topic {
 	NOTICE_TABLE_QUOTA,
 	NOTICE_NAMES,
 	NOTICE_STORE,
-	NOTICE_TOPICS
+	NOTICE_KERNEL_MEMORY,
+	NOTICE_RUNTIME, /* plus its language */
+	NOTICE_TOPICS = NOTICE_RUNTIME + KSONDE_LANGUAGES
 };
 
 /* Set @tell and @context, and zero the rest. */

@@ -30,3 +30,11 @@ void sink_set_count(struct sink_totals *totals, unsigned int index, uint64_t cou
 {
 	memcpy((char *)totals + offset_of_count(index), &count, sizeof(count));
 }
+
+const char *sink_language_name(enum ksonde_language language)
+{
+	static const char *const names[KSONDE_LANGUAGES] = { "",    "Python", "Java", "JavaScript",
+							     "PHP", "Ruby",   "Perl" };
+
+	return language < KSONDE_LANGUAGES ? names[language] : "";
+}

@@ -59,6 +59,7 @@ enum object_kind {
 	OBJECT_KERNEL, /* "[kernel]", or "[NAME]" for a module; addresses are as they ran */
 	OBJECT_JIT, /* code without a file; addresses are as they ran */
 	OBJECT_UNKNOWN, /* in no known mapping */
+	OBJECT_LANGUAGE, /* a source file that a runtime runs; addresses are lines */
 	OBJECT_STATE, /* never in a stream: a profile's frames that tell why a thread waited */
 };
 
@@ -73,6 +74,7 @@ enum unnamed_cause {
 	UNNAMED_NOT_AT_HAND, /* perf.data names a file, and this machine lacks that build */
 	UNNAMED_OTHER_KERNEL, /* likewise */
 	UNNAMED_UNLISTED, /* kernel code outside every symbol, such as a seccomp filter */
+	UNNAMED_UNREADABLE, /* a language's frame whose names could not be had */
 	UNNAMED_CAUSES
 };
 
@@ -85,6 +87,9 @@ struct sink_object {
 	/* p_vaddr less p_offset of the file's first code segment, which a debug file has lost. */
 	bool has_code_bias;
 	uint64_t code_bias;
+	/* That of a source file; or the one that this file or generated code is the runtime of. */
+	enum ksonde_language language;
+	const char *runtime; /* its name and version, for a runtime's file; else "" or NULL */
 };
 
 struct sink_place {
@@ -177,6 +182,9 @@ struct sink_totals {
 	uint64_t throttled;
 	uint64_t before[SINK_COUNTS]; /* what the run had counted before this part of it */
 };
+
+/* "Python", "Java" and so on; "" for none. */
+const char *sink_language_name(enum ksonde_language language);
 
 /* By index: filtered, lost for each cause, missed, missed returns and throttled. */
 uint64_t sink_count(const struct sink_totals *totals, unsigned int index);

@@ -231,7 +231,10 @@ static void write_object(struct sink *sink, const struct sink_object *object)
 	at = put(at, object->build_id_size);
 	at = mempcpy(at, object->build_id, object->build_id_size);
 	at = put(at, object->has_code_bias);
-	finish(writer, RECORD_OBJECT, put(at, zigzag(object->code_bias)));
+	at = put(at, zigzag(object->code_bias));
+	if (object->language)
+		at = put_text(put(at, object->language), object->runtime ?: "");
+	finish(writer, RECORD_OBJECT, at);
 }
 
 static inline uint8_t *begin_frame(struct recording_writer *writer, const struct sink_frame *frame,

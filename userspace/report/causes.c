@@ -87,6 +87,33 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 	[KSONDE_END_MIXED_REGISTERS] = { "mixed_registers",
 					 "the registers were of two moments: in the switch to or from a signal handler, or under AMD's IBS",
 					 "none is needed for signals; in place of IBS, sample an event such as cycles" },
+	[KSONDE_END_RUNTIME] = { "runtime",
+				 "the runtime's frames were being changed, or were too many to read at once",
+				 "none is needed for a few; if there are many, --no-runtimes records native frames alone" },
+};
+
+/* These stand for "no_info" and "no_jit_map" in a process of that language. */
+#define UNWALKED(remedy) \
+	{ "no_info", "generated code or a library has no call-frame information", remedy }
+#define UNMAPPED(remedy) { "no_jit_map", "generated code that is no function of the language", remedy }
+
+static const struct cause unwalked[KSONDE_LANGUAGES] = {
+	[KSONDE_PYTHON] = UNWALKED(
+		"the Python frames are whole; for the native ones, run with PYTHON_JIT=0, and build extensions with -fasynchronous-unwind-tables"),
+	[KSONDE_PHP] = UNWALKED(
+		"the PHP frames are whole; for the native ones, run with -d opcache.jit=off -d pcre.jit=0"),
+	[KSONDE_RUBY] = UNWALKED(
+		"the Ruby frames are whole; for the native ones, run with --yjit-perf, or without a JIT"),
+	[KSONDE_PERL] = UNWALKED(
+		"the Perl frames are whole; for the native ones, build XS modules with -fasynchronous-unwind-tables"),
+};
+
+static const struct cause unmapped[KSONDE_LANGUAGES] = {
+	[KSONDE_PYTHON] = UNMAPPED("none is needed; its caller is the Python function that it runs"),
+	[KSONDE_JAVA] = UNMAPPED("if a notice names the JVM, run it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),
+	[KSONDE_JAVASCRIPT] = UNMAPPED("run node with --perf-basic-prof to name WebAssembly and regular expressions"),
+	[KSONDE_PHP] = UNMAPPED("none is needed; its caller is the PHP function that it runs"),
+	[KSONDE_RUBY] = UNMAPPED("none is needed; its caller is the Ruby method that it runs"),
 };
 
 static const struct cause unnamed[UNNAMED_CAUSES] = {
@@ -98,7 +125,7 @@ static const struct cause unnamed[UNNAMED_CAUSES] = {
 				   "reinstall it, or give --debug-dir" },
 	[UNNAMED_NO_JIT_MAP] = { "no_jit_map",
 				 "generated code that no map names, or that was being replaced",
-				 "have the runtime write /tmp/perf-PID.map (node --perf-basic-prof)" },
+				 "have the program write /tmp/perf-PID.map" },
 	[UNNAMED_KERNEL_HIDDEN] = { "kernel_hidden", "the kernel hides its addresses",
 				    "set the sysctl kernel.kptr_restrict to 1 and record again" },
 	[UNNAMED_NO_MAPPING] = { "no_mapping", "the address is in no known mapping",
@@ -110,6 +137,9 @@ static const struct cause unnamed[UNNAMED_CAUSES] = {
 	[UNNAMED_UNLISTED] = { "unlisted",
 			       "code that the kernel gives no name, such as a seccomp filter",
 			       "its caller tells what it is: see 'ksonde report --view tree'" },
+	[UNNAMED_UNREADABLE] = { "unreadable_name",
+				 "a function's name was not in memory, or found the buffer full",
+				 "if there are many, raise --buffer-size, or keep the program from being swapped out" },
 };
 
 const struct cause *cause_of_loss(enum ksonde_loss loss)
@@ -129,6 +159,12 @@ static const struct cause *cause_of_unnamed(enum unnamed_cause cause)
 	return cause < ARRAY_SIZE(unnamed) && unnamed[cause].key ? &unnamed[cause] : &other;
 }
 
+static const struct cause *in_language(const struct cause *causes, enum ksonde_language language,
+				       const struct cause *otherwise)
+{
+	return language < KSONDE_LANGUAGES && causes[language].key ? &causes[language] : otherwise;
+}
+
 static int descending(uint64_t a, uint64_t b)
 {
 	return (a < b) - (a > b);
@@ -140,7 +176,7 @@ static int compare_shortfalls(const void *left, const void *right, void *samples
 
 	return descending(idmap_get(samples_by_cause, 0, (uintptr_t)a->cause),
 			  idmap_get(samples_by_cause, 0, (uintptr_t)b->cause)) ?:
-		       strcmp(a->cause->key, b->cause->key) ?:
+		       strcmp(a->cause->key, b->cause->key) ?: strcmp(a->cause->remedy, b->cause->remedy) ?:
 		       descending(a->samples, b->samples) ?:
 		       descending(a->addresses, b->addresses) ?:
 							  strcmp(a->path ?: "", b->path ?: "");
@@ -168,8 +204,12 @@ struct shortfalls truncated_stacks(const struct profile *profile)
 	struct shortfalls shortfalls = {};
 
 	vector_for_each(item, &profile->truncations) {
+		const struct profile_file *file = &profile->files.items[item->file];
+		bool is_bare = item->cause == KSONDE_END_NO_INFO && file->kind == OBJECT_LANGUAGE;
+
 		*vector_add(&shortfalls.list) = (struct shortfall){
-			.cause = cause_of_truncation(item->cause),
+			.cause = in_language(unwalked, is_bare ? file->language : KSONDE_NO_LANGUAGE,
+					     cause_of_truncation(item->cause)),
 			.path = item->file ? profile->files.items[item->file].path : NULL,
 			.samples = item->samples,
 		};
@@ -177,13 +217,27 @@ struct shortfalls truncated_stacks(const struct profile *profile)
 	return sorted(shortfalls);
 }
 
+/* Generated code does not say whose it is. */
+static enum ksonde_language only_language(const struct profile *profile)
+{
+	enum ksonde_language language = KSONDE_NO_LANGUAGE;
+
+	vector_for_each(file, &profile->files) {
+		if (language && file->language && file->language != language)
+			return KSONDE_NO_LANGUAGE;
+		language = language ?: file->language;
+	}
+	return language;
+}
+
 struct shortfalls unnamed_addresses(const struct profile *profile)
 {
+	enum ksonde_language language = only_language(profile);
 	struct shortfalls shortfalls = {};
 
 	vector_for_each(item, &profile->unnamed) {
 		*vector_add(&shortfalls.list) = (struct shortfall){
-			.cause = cause_of_unnamed(item->cause),
+			.cause = in_language(unmapped, item->cause == UNNAMED_NO_JIT_MAP ? language : KSONDE_NO_LANGUAGE, cause_of_unnamed(item->cause)),
 			.path = profile->files.items[item->file].path,
 			.samples = item->samples,
 			.addresses = item->addresses,

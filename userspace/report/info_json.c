@@ -121,6 +121,21 @@ static void put_cgroups(struct json *json, const struct profile *profile)
 	json_array_end(json);
 }
 
+static void put_runtimes(struct json *json, const struct profile *profile)
+{
+	json_array(json, "runtimes");
+	vector_for_each(file, &profile->files) {
+		if (!file->runtime)
+			continue;
+		json_object(json, NULL);
+		json_string(json, "language", sink_language_name(file->language));
+		json_string(json, "name", file->runtime);
+		json_string(json, "file", file->path);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
 void info_json(FILE *file, const struct profile *profile)
 {
 	struct json *json CLEANUP(json_destroy_cleanup) = json_create(file);
@@ -142,6 +157,7 @@ void info_json(FILE *file, const struct profile *profile)
 	json_array_end(json);
 
 	put_cgroups(json, profile);
+	put_runtimes(json, profile);
 	put_shortfalls(json, "truncated_stacks", truncated_stacks(profile));
 	put_shortfalls(json, "unnamed_addresses", unnamed_addresses(profile));
 	json_object_end(json);

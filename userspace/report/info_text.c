@@ -211,6 +211,20 @@ static void print_tasks(const struct page *page, const struct profile *profile, 
 		     units_percent(cgroups[at].samples, samples).text, cgroups[at].path);
 }
 
+static void print_runtimes(const struct page *page, const struct profile *profile)
+{
+	bool is_first = true;
+
+	vector_for_each(file, &profile->files) {
+		if (!file->runtime)
+			continue;
+		if (is_first)
+			heading(page, "\n", "Runtimes");
+		is_first = false;
+		fact(page, sink_language_name(file->language), "%s in %s", file->runtime, file->path);
+	}
+}
+
 void info_text(const struct page *page, const struct profile *profile)
 {
 	struct profile_event all = profile_all_events(profile);
@@ -222,6 +236,7 @@ void info_text(const struct page *page, const struct profile *profile)
 	vector_for_each(event, &profile->events)
 		print_event(page, event);
 	print_tasks(page, profile, all.samples);
+	print_runtimes(page, profile);
 	print_stacks(page, &all.stacks);
 	print_shortfalls(page, "Truncated stacks", truncated_stacks(profile));
 	print_shortfalls(page, "Unnamed addresses", unnamed_addresses(profile));

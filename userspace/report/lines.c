@@ -174,19 +174,20 @@ static bool has_changed(const struct listing *listing, const char *source)
 static void print_doubts(const struct page *page, const struct listing *listing)
 {
 	const char *missing = NULL, *changed = NULL;
-	bool has_lines = false;
+	bool has_lines = false, has_native = false;
 
 	for (size_t i = listing->shown; i--;) {
 		const struct profile_place *place = &listing->rows[i].place;
 
 		has_lines |= !!place->line;
+		has_native |= profile_file_of(listing->selection->profile, place->function)->kind != OBJECT_LANGUAGE;
 		if (place->line &&
 		    !source_files_find(listing->options->sources, place->source)->text)
 			missing = place->source;
 		else if (place->line && has_changed(listing, place->source))
 			changed = place->source;
 	}
-	if (listing->shown && !has_lines)
+	if (has_native && !has_lines)
 		page_note(page,
 			  "No lines are known; build with -g, or give the debug files with %s",
 			  "--debug-dir");

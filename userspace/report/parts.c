@@ -176,7 +176,7 @@ const char *style_of(const struct profile_file *file)
 		return STYLE_KERNEL;
 	if (file->kind == OBJECT_STATE)
 		return STYLE_STATE;
-	return file->kind == OBJECT_JIT ? STYLE_JIT : STYLE_PLAIN;
+	return file->kind == OBJECT_JIT || file->kind == OBJECT_LANGUAGE ? STYLE_JIT : STYLE_PLAIN;
 }
 
 void json_function(struct json *json, const char *name, const struct profile_file *file)

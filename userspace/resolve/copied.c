@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "resolve/copied.h"
 
+#include <ksonde/runs.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ struct walk {
 void copy_walker_release(struct copy_walker *walker)
 {
 	free(walker->finished);
+	free(walker->native);
 }
 
 static struct ksonde_sample *room_of(struct copy_walker *walker)
@@ -86,9 +88,36 @@ static enum ksonde_stack_end cause_of_end(const struct walk_result *result,
 	return result->end;
 }
 
+static bool has_language_frames(const struct ksonde_sample *sample)
+{
+	for (size_t i = 0; i < sample->user_frames; i++)
+		if (ksonde_kind_of_frame(sample->frames[sample->kernel_frames + i]))
+			return true;
+	return false;
+}
+
+static struct walk_result unwind_with_runs(struct copy_walker *walker, struct walk_request *request,
+					   const struct ksonde_runs *runs, __u64 *frames)
+{
+	struct walk_result result;
+	uint8_t end;
+
+	walker->native = walker->native ?: xmalloc(sizeof(uint64_t[2 * KSONDE_MAX_FRAMES]));
+	request->sps = walker->native + KSONDE_MAX_FRAMES;
+	result = unwind_copy(request, walker->native);
+	result.frame_count = ksonde_merge_runs(
+		runs,
+		&(struct ksonde_native_stack){ (__u64 *)walker->native, (__u64 *)request->sps,
+					       result.frame_count, result.end },
+		frames, walker->max_frames, &end);
+	result.end = end;
+	return result;
+}
+
 const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 					       const struct ksonde_sample *sample,
 					       const struct ksonde_copy *copy, const uint8_t *bytes,
+ const struct ksonde_runs *runs,
 					       struct mapped_file **awaited)
 {
 	struct walk walk = {
@@ -96,7 +125,7 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 		.space = spaces_find(walker->spaces, sample->space),
 		.generation = sample->generation,
 	};
-	const struct walk_request request = {
+	struct walk_request request = {
 		.copy = copy,
 		.bytes = bytes,
 		.machine = walker->machine,
@@ -108,11 +137,15 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 	};
 	struct ksonde_sample *finished;
 	struct walk_result result;
+	__u64 *frames;
 
-	if (!walk.space)
+	/* Only the module can walk through a JIT's frames. */
+	if (!walk.space || (!runs && has_language_frames(sample)))
 		return sample;
 	finished = room_of(walker);
-	result = unwind_copy(&request, (uint64_t *)finished->frames + sample->kernel_frames);
+	frames = finished->frames + sample->kernel_frames;
+	result = runs ? unwind_with_runs(walker, &request, runs, frames) :
+ unwind_copy(&request, (uint64_t *)frames);
 	if (!has_answers(&walk)) {
 		*awaited = walk.awaited;
 		return NULL;

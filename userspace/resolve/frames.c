@@ -16,6 +16,7 @@ enum origin {
 	IN_TAGGED, /* frames by their tag */
 	IN_GUEST,
 	IN_NOTHING,
+	IN_LANGUAGE, /* objects by a hash of the file, frames by one of the function too */
 };
 
 static const struct sink_place no_place = { .function = "", .source = "" };
@@ -43,7 +44,7 @@ static uint32_t add_object(struct frames *frames, enum origin origin, uint64_t i
 
 static uint64_t frame_key(enum origin origin, uint64_t id)
 {
-	return id << 3 | origin;
+	return id << 4 | origin;
 }
 
 static uint32_t number_frame(struct frames *frames, uint64_t key, uint64_t address)
@@ -278,6 +279,52 @@ static uint32_t in_jit(struct frames *frames, struct space *space, uint64_t addr
 	return add_frame(frames, key, &frame);
 }
 
+static uint32_t language_object(struct frames *frames, enum ksonde_language language,
+				const struct place *place, uint64_t id)
+{
+	uint32_t number = find_object(frames, IN_LANGUAGE, id);
+	AUTO_FREE char *bare = NULL;
+
+	if (number)
+		return number;
+	bare = xasprintf("[%s%s]", sink_language_name(language), place->is_stub ? " stubs" : "");
+	return add_object(frames, IN_LANGUAGE, id,
+			  &(struct sink_object){
+				  .kind = place->is_stub ? OBJECT_JIT : OBJECT_LANGUAGE,
+				  .unnamed_cause = UNNAMED_UNREADABLE,
+				  .path = *place->name.file ? place->name.file : bare,
+				  .language = language,
+			  });
+}
+
+/* Processes have numbers of their own for a place, and share its frame. */
+uint32_t frames_in_language(struct frames *frames, uint64_t frame)
+{
+	enum ksonde_language language = ksonde_language_of_frame(frame);
+	const struct place *known = places_find(frames->places, frame);
+	struct place place = { { "", "" }, .is_stub = known && known->is_stub };
+	uint64_t object, key;
+
+	if (known && place_is_awaited(known))
+		return 0;
+	if (known && known->name.function)
+		place = *known;
+	object = XXH3_64bits_withSeed(place.name.file, strlen(place.name.file),
+				      2 * language + place.is_stub);
+	key = frame_key(IN_LANGUAGE, XXH3_64bits_withSeed(place.name.function,
+							  strlen(place.name.function), object));
+	return idmap_get(&frames->numbers, key, place.line) ?:
+		       add_frame(frames, key,
+				 &(struct sink_frame){
+					 .object = language_object(frames, language, &place, object),
+					 .address = place.line,
+					 .places = &(struct sink_place){ place.name.function,
+									 place.name.file, place.line },
+					 .place_count = 1,
+					 .kind = KSONDE_FRAME_LANGUAGE,
+				 });
+}
+
 static uint32_t add_file_object(struct frames *frames, const struct mapped_file *file)
 {
 	struct sink_object object = {
@@ -293,6 +340,10 @@ static uint32_t add_file_object(struct frames *frames, const struct mapped_file 
 		object.build_id_size = size;
 	}
 	object.has_code_bias = names_code_bias(file->reader->binary, &object.code_bias);
+	if (file->reader->runtime) {
+		object.language = file->reader->runtime->description.language;
+		object.runtime = file->reader->runtime->name;
+	}
 	return add_object(frames, IN_FILE, file->id, &object);
 }
 

@@ -3,7 +3,7 @@
 #ifndef RESOLVE_FRAMES_H
 #define RESOLVE_FRAMES_H
 
-#include "resolve/spaces.h"
+#include "resolve/places.h"
 #include "symbolize/kernel.h"
 
 /* Names a kernel that is not the running one. A provider embeds this. */
@@ -17,6 +17,7 @@ struct frames {
 	struct sink *sink;
 	struct files *files;
 	struct jits *jits;
+	const struct places *places;
 	struct reviser *reviser;
 	struct kernel_symbols *kernel; /* or NULL */
 	struct kernel_source *imported_kernel; /* or NULL */
@@ -42,6 +43,8 @@ void frames_review_kernel(struct frames *frames);
 
 /* @is_lone: the stack has no caller for it. */
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time, bool is_lone);
+/* 0 while its names are being read. */
+uint32_t frames_in_language(struct frames *frames, uint64_t frame);
 /* 0 if @file is still being read. */
 uint32_t frames_in_file(struct frames *frames, struct mapped_file *file, uint64_t offset);
 /* @range is of @space, or NULL. 0 if its file is still being read, which is then put in @awaited. */

@@ -6,7 +6,7 @@
 struct file_reader *file_reader_create(struct binary *binary, const struct names_options *options,
 				       bool in_full)
 {
-	struct file_reader *reader = xmalloc(sizeof(*reader));
+	struct file_reader *reader = xcalloc(1, sizeof(*reader));
 
 	reader->binary = binary;
 	reader->names = names_create(binary, options);
@@ -37,5 +37,6 @@ void file_reader_destroy(struct file_reader *reader)
 	unwinder_destroy(reader->unwinder);
 	names_destroy(reader->names);
 	binary_close(reader->binary);
+	free(reader->runtime);
 	free(reader);
 }

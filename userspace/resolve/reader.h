@@ -3,6 +3,7 @@
 #ifndef RESOLVE_READER_H
 #define RESOLVE_READER_H
 
+#include "runtime/runtime.h"
 #include "symbolize/names.h"
 #include "unwind/walk.h"
 
@@ -10,6 +11,7 @@ struct file_reader {
 	struct binary *binary;
 	struct names *names;
 	struct unwinder *unwinder;
+	struct runtime *runtime; /* or NULL; for its maker to set */
 };
 
 /*

@@ -32,6 +32,7 @@ struct resolver {
 	struct reviser reviser;
 	struct files files;
 	struct spaces spaces;
+	struct places places;
 	struct frames frames;
 	struct copy_walker walker;
 	struct backlog backlog;
@@ -47,6 +48,7 @@ struct sample_parts {
 	const struct ksonde_wait *wait;
 	const struct ksonde_lbr *lbr;
 	const struct ksonde_copy *copy;
+	const struct ksonde_runs *runs;
 	bool in_interrupt;
 	bool is_imported;
 	bool may_reach_root; /* though its end says otherwise */
@@ -72,10 +74,12 @@ struct resolver *resolver_create(const struct resolver_options *options)
 				   .use_jit_maps = options->live || options->imported_kernel,
 				   .jits = { &resolver->reviser, &resolver->inquiries,
 					     options->live } };
+	resolver->places = (struct places){ spaces, &resolver->inquiries };
 	resolver->frames = (struct frames){
 		.sink = options->sink,
 		.files = files,
 		.jits = &spaces->jits,
+		.places = options->imported_kernel ? NULL : &resolver->places,
 		.reviser = &resolver->reviser,
 		.kernel = options->kernel,
 		.imported_kernel = options->imported_kernel,
@@ -115,6 +119,7 @@ void resolver_destroy(struct resolver *resolver)
 	backlog_release(&resolver->backlog);
 	copy_walker_release(&resolver->walker);
 	frames_forget(&resolver->frames);
+	places_release(&resolver->places);
 	reviser_forget(&resolver->reviser, &resolver->frames.kernel_names);
 	reviser_forget(&resolver->reviser, &resolver->frames.lone_kernel_names);
 	spaces_release(&resolver->spaces);
@@ -265,7 +270,7 @@ static uint32_t find_user_return(struct resolver *resolver, const struct ksonde_
 	if (sample->user_frames) {
 		node = stacks_chain(stacks, owner, frames + 1, sample->user_frames - 1, 0);
 		if (node != STACK_AWAITED)
-			node = stacks_call(stacks, owner, node, *frames - 1);
+			node = stacks_call(stacks, owner, node, *frames - !ksonde_kind_of_frame(*frames));
 	}
 	return node == STACK_AWAITED ? node : stacks_call(stacks, owner, node, function);
 }
@@ -392,6 +397,11 @@ static void take_part(enum ksonde_sample_part_type type, struct cursor *contents
 		parts->copy = cursor_bytes(contents, sizeof(*parts->copy));
 		cursor_bytes(contents, parts->copy ? parts->copy->size : 0);
 		break;
+	case KSONDE_SAMPLE_PART_RUNS:
+		parts->runs = cursor_bytes(contents, sizeof(*parts->runs));
+		cursor_bytes(contents, parts->runs ? parts->runs->word_count * sizeof(uint64_t) : 0);
+		contents->overrun |= parts->runs && parts->runs->end >= KSONDE_END_COUNT;
+		break;
 	default:
 		break;
 	}
@@ -433,7 +443,7 @@ static bool resolve_with_parts(struct resolver *resolver, uint32_t cpu,
 	if (!find_parts(sample, &parts))
 		return false;
 	if (parts.copy)
-		finished = copy_walker_finish(&resolver->walker, sample, parts.copy, NULL,
+		finished = copy_walker_finish(&resolver->walker, sample, parts.copy, NULL, parts.runs,
 					      &resolver->stacks.awaited);
 	if (!finished || !emit(resolver, cpu, finished, parts))
 		make_wait(resolver, cpu, sample);
@@ -461,8 +471,12 @@ struct error *resolver_add_samples(struct resolver *resolver, uint32_t cpu, cons
 		if (!record)
 			return damaged("a sample");
 		at += record->size;
-		if (record->type != KSONDE_RECORD_SAMPLE)
+		if (record->type != KSONDE_RECORD_SAMPLE) {
+			if (record->type == KSONDE_RECORD_PLACE &&
+			    !places_add(&resolver->places, (const struct ksonde_place_record *)record))
+				return damaged("a place");
 			continue;
+		}
 		if (!is_whole_sample(sample) || sample->source >= resolver->sources)
 			return damaged("a sample");
 		if (record->size != ksonde_frames_end(sample) ||
@@ -488,7 +502,7 @@ void resolver_add_imported(struct resolver *resolver, const struct perfdata_samp
 
 	if (given->copy)
 		sample = copy_walker_finish(&resolver->walker, sample, given->copy,
-					    given->copied_bytes, &resolver->stacks.awaited);
+					    given->copied_bytes, NULL, &resolver->stacks.awaited);
 	else if (given->user_link)
 		sample = copy_walker_link(&resolver->walker, sample, given->user_link->frame);
 	parts.may_reach_root = given->lbr || sample->user_end == KSONDE_END_CHAIN;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "resolve/stacks.h"
 
+#include <ksonde/sample.h>
+
 /* The room starts with an empty chain, which matches nothing. */
 #define CHAIN_HEADER_WORDS (sizeof(struct known_chain) / sizeof(uint64_t))
 
@@ -32,6 +34,10 @@ static uint32_t user_frame(struct stacks *stacks, struct stack_owner owner, uint
 	if (stacks->recent.map_version == owner.map_version && address >= range->start &&
 	    address < range->end && range->file->state == FILE_READ)
 		return frames_in_file(stacks->frames, range->file, address - range->bias);
+	if (ksonde_kind_of_frame(address) == KSONDE_FRAME_LANGUAGE && stacks->frames->places) {
+		stacks->awaited = NULL;
+		return frames_in_language(stacks->frames, address);
+	}
 	space = spaces_find(stacks->spaces, owner.sample->space);
 	range = space_locate(space, owner.sample->generation, address);
 	/* An older generation may have had something else in a part of the range. */

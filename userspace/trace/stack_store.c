@@ -63,11 +63,12 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 	const char *function = interner_copy(&store->texts, given->places->function), **inlined;
 	/* A frame that waits for its name cannot be shared with another process. */
 	bool is_own = given->tag && !*function;
-	const struct stack_frame *frame = is_own ?
-						  find(&store->tagged, NULL, given->tag) :
-						  find(&store->frames, object.path, given->address);
+	/* A language's address is a line, which many functions may share. */
+	uint64_t key = given->kind ? given->address << 48 ^ (uintptr_t)function : given->address;
+	const struct stack_frame *frame = is_own ? find(&store->tagged, NULL, given->tag) :
+						   find(&store->frames, object.path, key);
 
-	if (!frame || frame->function != function) {
+	if (!frame || frame->function != function || frame->address != given->address) {
 		inlined = arena_alloc(&store->arena, given->place_count * sizeof(*inlined));
 		for (uint32_t i = 1; i < given->place_count; i++)
 			inlined[i - 1] = interner_copy(&store->texts, given->places[i].function);
@@ -76,7 +77,7 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 							given->address, given->function_start,
 							object.kind });
 		if (!is_own)
-			idmap_set(&store->frames, (uintptr_t)object.path, given->address,
+			idmap_set(&store->frames, (uintptr_t)object.path, key,
 				  (uintptr_t)frame);
 	}
 	if (given->tag)

@@ -62,6 +62,9 @@ static uint32_t buffer_size_for(const struct script *script)
 
 	if (script->prints_much)
 		return MAX(MIN(LARGE_BUFFER_SIZE, share), SMALL_BUFFER_SIZE);
+	/* The names of a language's functions come through the buffers too. */
+	if (script->names_user_code)
+		return MAX(MIN(LARGE_BUFFER_SIZE / 4, share), SMALL_BUFFER_SIZE);
 	return script->outputs.count ? SMALL_BUFFER_SIZE : KSONDE_MIN_BUFFER_SIZE;
 }
 
@@ -82,6 +85,8 @@ struct error *tracer_create(const struct tracer_options *options, struct tracer 
 		.events = options->events,
 		.script = script,
 		.target = options->target,
+		.ignores_runtimes = options->ignores_runtimes,
+		.folds_runtimes = !options->shows_native,
 		.notice = options->notice,
 		.context = options->context,
 	};
@@ -127,7 +132,10 @@ static void queue_records(void *tracer, uint32_t cpu, struct cursor records)
 static struct error *name_batch(struct tracer *tracer, size_t size)
 {
 	struct drain *drain = tracer->parts.drain;
-	struct error *error = drain_journal(drain);
+	/* A stack's places were written before it was stored, but their block may still be open. */
+	struct error *error = tracer->options.script->names_user_code ?
+				      command(tracer, KSONDE_CMD_FLUSH) ?: drain_and_name(drain) :
+				      drain_journal(drain);
 
 	if (error)
 		return error;

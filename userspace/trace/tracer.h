@@ -14,6 +14,8 @@ struct tracer_options {
 	uint32_t buffer_size; /* 0 for what suits the script */
 	uint32_t max_overhead;
 	enum trace_format format;
+	bool shows_native;
+	bool ignores_runtimes;
 	FILE *aside;
 
 	void (*notice)(void *context, const char *text);

@@ -21,6 +21,8 @@ void value_add_function(struct line *line, const struct stack_frame *frame)
 
 	if (*frame->function) {
 		add_name(line, frame->function);
+	} else if (frame->kind == OBJECT_LANGUAGE) {
+		add_name(line, frame->path);
 	} else if (frame->kind == OBJECT_FILE) {
 		add_name(line, slash ? slash + 1 : frame->path);
 		line_printf(line, "+0x%" PRIx64, frame->function_start);
@@ -35,12 +37,30 @@ bool value_is_truncated(const struct type *type, const struct stack *stack)
 	       !(stack->end == KSONDE_END_DEPTH && type->is_limited);
 }
 
+/* It has a line in place of an address. */
+static void add_language_frame(struct line *line, const struct stack_frame *frame,
+			       enum stack_style style, int indent)
+{
+	line_printf(line, "%*s%s", style == STACK_PLAIN ? indent : 0, "",
+		    style == STACK_PERF ? "\t0 " : "");
+	value_add_function(line, frame);
+	line_add(line, " (");
+	add_name(line, frame->path);
+	if (frame->address)
+		line_printf(line, ":%" PRIu64, frame->address);
+	line_add(line, ")\n");
+}
+
 /* A caller is shown at its return address, one past what was looked up. */
 static void add_frame(struct line *line, struct stack_frame frame, bool is_leaf,
 		      enum stack_style style, int indent)
 {
 	size_t inlined = 0;
 
+	if (frame.kind == OBJECT_LANGUAGE) {
+		add_language_frame(line, &frame, style, indent);
+		return;
+	}
 	frame.address += !is_leaf;
 	if (style == STACK_RAW) {
 		line_printf(line, "%" PRIx64 "\n", frame.address);

@@ -164,6 +164,8 @@ static struct walk_result walk(const struct walk_request *request, uint64_t *fra
 			result.end = KSONDE_END_DEPTH;
 			break;
 		}
+		if (request->sps)
+			request->sps[result.frame_count] = cursor.sp;
 		frames[result.frame_count++] = ksonde_frame_address(&cursor, code.rule);
 		result.end = in_full ? step_in_full(&cursor, &code, &thread, machine) :
 				       ksonde_step(&cursor, code.rule, &thread, machine);

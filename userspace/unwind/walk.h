@@ -41,6 +41,7 @@ struct walk_request {
 		       uint64_t *offset);
 	void *context;
 	struct walk_trail *trail; /* of the last walk, to be replaced; or NULL */
+	uint64_t *sps; /* gets the stack pointer in each frame; or NULL */
 };
 
 struct walk_result {

@@ -115,7 +115,8 @@ enum ksonde_command {
 	/*
 	 * Gives FILE its TABLE, once (EEXIST). Without TABLE it says that the file has
 	 * no call-frame information, and its code is walked by frame pointer. Until
-	 * then, a walk that reaches the file falls back to a stack copy.
+	 * then, a walk that reaches the file falls back to a stack copy. DATA describes
+	 * the language runtime that the file holds, as runtime.h tells (EINVAL).
 	 */
 	KSONDE_CMD_BIND_FILE,
 	/* Makes room for a table of SIZE bytes and replies TABLE. EDQUOT: over quota. */

@@ -44,6 +44,7 @@ enum ksonde_record_type {
 	KSONDE_RECORD_FILE,
 	KSONDE_RECORD_FILE_END,
 	KSONDE_RECORD_MODULE,
+	KSONDE_RECORD_PLACE,
 };
 
 struct ksonde_record {
@@ -74,6 +75,7 @@ enum ksonde_stack_end {
 	KSONDE_END_ZERO_RETURN, /* a return address of 0, in code that is not known as a root */
 	KSONDE_END_ENTRY_CODE, /* an NMI came before the kernel had saved the user's registers */
 	KSONDE_END_MIXED_REGISTERS, /* the PMU gave an address from earlier than its registers */
+	KSONDE_END_RUNTIME, /* a language's frames were changing, damaged, or too many to read */
 	KSONDE_END_COUNT
 };
 
@@ -92,10 +94,73 @@ enum ksonde_stack_end {
 enum ksonde_frame_kind {
 	KSONDE_FRAME_NATIVE,
 	KSONDE_FRAME_GUEST, /* a KVM guest ran; it is the only kernel frame, and the rest is 0 */
+	KSONDE_FRAME_LANGUAGE, /* a language, and the number of a place; 0 if it was unreadable */
 	KSONDE_FRAME_KINDS
 };
 
 #define KSONDE_FRAME_KIND_SHIFT 56
+#define KSONDE_FRAME_LANGUAGE_SHIFT 53
+
+/* Recordings store these numbers. */
+enum ksonde_language {
+	KSONDE_NO_LANGUAGE,
+	KSONDE_PYTHON,
+	KSONDE_JAVA,
+	KSONDE_JAVASCRIPT,
+	KSONDE_PHP,
+	KSONDE_RUBY,
+	KSONDE_PERL,
+	KSONDE_LANGUAGES
+};
+
+enum ksonde_text_role {
+	KSONDE_TEXT_NAME,
+	KSONDE_TEXT_FILE,
+	KSONDE_TEXT_SCOPE, /* a class or a package */
+	KSONDE_TEXT_OBJECT, /* as a scope, for a method of that very object */
+	KSONDE_TEXT_STUB, /* the name of code that the runtime made for itself */
+	KSONDE_TEXT_ROLES
+};
+
+enum ksonde_encoding {
+	KSONDE_BYTES,
+	KSONDE_LATIN_1,
+	KSONDE_UTF_16,
+	KSONDE_UTF_32,
+	KSONDE_ABSENT, /* its page was not in memory: a struct ksonde_absent_text */
+};
+
+/* Its bytes are untrusted, and are padded to a multiple of 8. */
+struct ksonde_text {
+	__u32 size;
+	__u16 role;
+	__u16 encoding;
+};
+
+/* Where the process has a text of bytes. It is a C string unless it has a length. */
+struct ksonde_absent_text {
+	__u64 object;
+	__u16 length_offset;
+	__u16 length_size;
+	__u32 bytes_offset;
+};
+
+#define KSONDE_MAX_TEXT 496
+#define KSONDE_MAX_PLACE_RECORD 1552
+
+/*
+ * A line of a function in some language, followed by up to three texts. It is among the samples of
+ * each CPU that has met @frame, before the first of them in each epoch. So a reader can forget
+ * the places that have not come in the last two epochs.
+ */
+struct ksonde_place_record {
+	struct ksonde_record header;
+	__u64 frame; /* differs from one space to another */
+	__u32 space;
+	__u32 epoch;
+	__u32 line; /* 0 if not known */
+	__u32 reserved;
+};
 
 /*
  * A native frame is an address inside the instruction that it is executing: the
@@ -132,6 +197,7 @@ enum ksonde_sample_part_type {
 	KSONDE_SAMPLE_PART_WAIT, /* struct ksonde_wait */
 	KSONDE_SAMPLE_PART_LBR, /* struct ksonde_lbr */
 	KSONDE_SAMPLE_PART_COPY, /* struct ksonde_copy */
+	KSONDE_SAMPLE_PART_RUNS, /* struct ksonde_runs; only with a copy */
 	KSONDE_SAMPLE_PART_TYPES
 };
 
@@ -211,6 +277,25 @@ struct ksonde_copy {
 	__u64 start; /* address of the first byte, a little below the stack pointer */
 	__u64 size;
 	__u8 bytes[]; /* 0xff for pages that are not in memory */
+};
+
+struct ksonde_span {
+	__u64 start;
+	__u64 end;
+};
+
+/*
+ * An interpreter's frames, from the leaf on, that have yet to be put among the native ones. They
+ * come in runs, one for each call of the interpreter's loop. After each run is an address in the
+ * stack frame of that call, or 0 if @loop is given.
+ */
+struct ksonde_runs {
+	struct ksonde_span code; /* of the interpreter's file */
+	struct ksonde_span loop[2];
+	__u32 word_count;
+	__u16 run_count;
+	__u16 end; /* KSONDE_END_COMPLETE, or why the outer frames are missing */
+	__u64 words[];
 };
 
 #define KSONDE_SPACE_32_BIT (1 << 0)
@@ -296,6 +381,8 @@ _Static_assert(sizeof(struct ksonde_return) == 24, "fixed layout");
 _Static_assert(sizeof(struct ksonde_wait) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_lbr) == 8, "fixed layout");
 _Static_assert(sizeof(struct ksonde_copy) == 288, "fixed layout");
+_Static_assert(sizeof(struct ksonde_runs) == 56, "fixed layout");
+_Static_assert(sizeof(struct ksonde_place_record) == 32, "fixed layout");
 _Static_assert(sizeof(struct ksonde_space_record) == 40, "fixed layout");
 _Static_assert(sizeof(struct ksonde_mapping_record) == 48, "fixed layout");
 _Static_assert(sizeof(struct ksonde_file_record) == 48, "fixed layout");

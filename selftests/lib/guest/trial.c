@@ -268,7 +268,7 @@ static void bind_made_up_table(struct trial *trial)
 	if (!took(control_load_table(control, trial->bare.id, &table, sizeof(table), &id)))
 		return;
 	for (int files = 0; files < 8; files++)
-		took(control_bind_file(control, trial->bare.id, KSONDE_FILE_FIRST + pick(16), id));
+		took(control_bind_file(control, trial->bare.id, KSONDE_FILE_FIRST + pick(16), id, NULL));
 	took(control_drop_table(control, trial->bare.id, id));
 }
 

@@ -20,9 +20,12 @@ typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
+typedef __s8 s8;
+typedef __s16 s16;
 typedef __s32 s32;
 typedef __s64 s64;
 
+#define S8_MIN INT8_MIN
 #define U32_MAX UINT32_MAX
 #define U64_MAX UINT64_MAX
 #define BIT_ULL(bit) (1ULL << (bit))
@@ -43,6 +46,14 @@ typedef __s64 s64;
 		left_ > right_ ? left_ : right_;      \
 	})
 #define swab64 __builtin_bswap64
+#define hweight64 __builtin_popcountll
+
+/* The memory of the process whose stack is walked. */
+bool stand_in_user_word(u64 address, u64 *value);
+#define ks_user_word(address, limit, value) stand_in_user_word(address, value)
+#define ks_user_word_limit() 0
+#define ks_open_user_memory() true
+#define ks_close_user_memory keep_running
 
 static inline int fls64(u64 word)
 {

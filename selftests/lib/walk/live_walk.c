@@ -15,10 +15,8 @@
 #define MAX_COPY (1 << 20)
 
 #ifdef __x86_64__
-#define MACHINE EM_X86_64
 #define SP 7
 #else
-#define MACHINE EM_AARCH64
 #define SP 31
 #endif
 
@@ -142,7 +140,7 @@ void live_walk(struct live_process *process, uint32_t max_frames)
 {
 	const struct walk_request request = {
 		.copy = process->copy,
-		.machine = MACHINE,
+		.machine = LIVE_MACHINE,
 		.max_frames = max_frames,
 		.locate = locate,
 		.context = process,
@@ -170,13 +168,14 @@ static __always_inline __u64 ksonde_thread_register(const struct ksonde_thread *
 	return thread->process->copy->registers[number];
 }
 
-static const struct ksonde_rule *rule_in_table(struct live_process *process, uint64_t address)
+const struct ksonde_rule *live_rule_at(struct live_process *process, uint64_t address)
 {
+	static const struct ksonde_rule by_frame_pointer = { .kind = KSONDE_RULE_FRAME_POINTER };
 	struct live_mapping *mapping = live_mapping_at(process, address);
 	struct cache_key key;
 
 	if (!mapping || !mapping->binary)
-		return NULL;
+		return mapping ? &by_frame_pointer : NULL;
 	if (!mapping->table && (unwind_table_key(mapping->binary, NULL, &key) ||
 				unwind_table_get(mapping->binary, &key, NULL, &mapping->table)))
 		abort();
@@ -192,7 +191,7 @@ void live_walk_by_table(struct live_process *process)
 	struct walk_result *result = &process->result;
 
 	for (*result = (struct walk_result){}; !result->end;) {
-		const struct ksonde_rule *rule = rule_in_table(process, cursor.pc);
+		const struct ksonde_rule *rule = live_rule_at(process, cursor.pc);
 
 		if (!rule || result->frame_count == LIVE_MAX_FRAMES) {
 			result->end = rule ? KSONDE_END_DEPTH : KSONDE_END_BAD_FRAME;
@@ -200,7 +199,7 @@ void live_walk_by_table(struct live_process *process)
 		}
 		process->frames[result->frame_count++] = ksonde_frame_address(&cursor, rule);
 		result->guessed |= rule->kind == KSONDE_RULE_FRAME_POINTER;
-		result->end = ksonde_step(&cursor, rule, &thread, MACHINE);
+		result->end = ksonde_step(&cursor, rule, &thread, LIVE_MACHINE);
 	}
 }
 

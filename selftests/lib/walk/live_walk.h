@@ -11,6 +11,12 @@
 #define LIVE_MAX_FRAMES 256
 #define RED_ZONE 128
 
+#ifdef __x86_64__
+#define LIVE_MACHINE EM_X86_64
+#else
+#define LIVE_MACHINE EM_AARCH64
+#endif
+
 struct live_mapping {
 	uint64_t start;
 	uint64_t end;
@@ -39,6 +45,8 @@ uint64_t live_sp(const struct live_process *process);
 void live_copy_stack(struct live_process *process, size_t below, size_t size);
 /* Walks the copy into result and frames. */
 void live_walk(struct live_process *process, uint32_t max_frames);
+/* From a compiled table. NULL if @address is not in executable memory. */
+const struct ksonde_rule *live_rule_at(struct live_process *process, uint64_t address);
 /* As the module would: by compiled tables, and reading any memory. It needs only the registers. */
 void live_walk_by_table(struct live_process *process);
 /* The walk as one line of files and addresses, for a log. */

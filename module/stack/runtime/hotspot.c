@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Steps through the code that HotSpot 11 to 25 generates on x86-64. It keeps no frame pointers. */
+#include "stack/runtime/hotspot.h"
+
+#define FRAME_COST 4
+#define MAX_SEGMENT_HOPS 64
+#define FREE_SEGMENT 0xff
+/* Code may push a few words below its frame for a moment. */
+#define MAX_PUSHED_WORDS 6
+#define MAX_ARGUMENT_BYTES 0x10000
+
+/* An interpreted frame, in bytes below its frame pointer. */
+#define CALLER_SP 8
+#define METHOD 24
+#define BYTECODE_POINTER 64
+
+#define RAX 0
+#define RBX 3
+#define R13 13
+
+struct blob {
+	u64 address;
+	u64 pc; /* as it was before the frame was deoptimised */
+	u64 frame_size; /* with the return address; 0 if it has no fixed one */
+	u32 id;
+	bool is_method;
+};
+
+static u64 read_variable(struct ks_walk *walk, enum ksonde_hotspot_fact fact)
+{
+	return ks_read(walk, walk->jvm.facts[fact]);
+}
+
+static void learn_heaps(struct ks_walk *walk)
+{
+	u64 array = read_variable(walk, KSONDE_JVM_HEAPS);
+	u64 items = ks_read(walk, array + JVM(walk, ARRAY_DATA));
+	u32 i, count = ks_read_part(walk, array + JVM(walk, ARRAY_LENGTH));
+
+	memset(walk->jvm.heaps, 0, sizeof(walk->jvm.heaps));
+	for (i = 0; i < count && i < KS_JVM_HEAPS; i++) {
+		u64 heap = ks_read(walk, items + i * sizeof(u64));
+		u64 memory = heap + JVM(walk, HEAP_MEMORY);
+
+		walk->jvm.heaps[i] = (struct ks_jvm_heap){
+			{ ks_read(walk, memory + JVM(walk, SPACE_LOW)),
+			  ks_read(walk, memory + JVM(walk, SPACE_HIGH)) },
+			ks_read(walk, heap + JVM(walk, HEAP_SEGMENTS) + JVM(walk, SPACE_LOW)),
+			ks_read_part(walk, heap + JVM(walk, HEAP_SHIFT)) % 32,
+		};
+	}
+}
+
+/* Each process says this for itself, so one that lies misleads no walk but its own. */
+static noinline void learn(struct ks_walk *walk)
+{
+	const u32 *facts = walk->runtime->hotspot.facts;
+	struct ks_jvm *jvm = &walk->jvm;
+	u32 i, faults = walk->faults;
+	u64 queue;
+
+	for (i = 0; i < KSONDE_JVM_FACTS; i++)
+		jvm->facts[i] = facts[i] ? ks_read(walk, walk->bias + facts[i]) : 0;
+	jvm->code.start = read_variable(walk, KSONDE_JVM_LOW_BOUND);
+	jvm->code.end = read_variable(walk, KSONDE_JVM_HIGH_BOUND);
+	jvm->call_stub_return = read_variable(walk, KSONDE_JVM_CALL_STUB_RETURN);
+	learn_heaps(walk);
+	queue = read_variable(walk, KSONDE_JVM_INTERPRETER);
+	jvm->interpreter.start = ks_read(walk, queue + JVM(walk, QUEUE_BUFFER));
+	jvm->interpreter.end = jvm->interpreter.start +
+			       (u32)ks_read_part(walk, queue + JVM(walk, QUEUE_LIMIT));
+	/* A JVM that is starting has yet to set some of it. */
+	jvm->seed = walk->faults == faults ? walk->seed : 0;
+}
+
+static __always_inline u64 peek_blob_address(struct ks_walk *walk, u64 pc)
+{
+	const struct ks_jvm_heap *heap = walk->jvm.heaps;
+	u64 segment;
+	u32 hops;
+
+	while (!ksonde_span_has(heap->code, pc))
+		if (++heap == walk->jvm.heaps + KS_JVM_HEAPS)
+			return 0;
+	/* Each segment's byte says how many segments to go back. */
+	segment = (pc - heap->code.start) >> heap->shift;
+	for (hops = 0; hops < MAX_SEGMENT_HOPS; hops++) {
+		u8 back = ks_peek_part(walk, heap->segments + segment);
+
+		if (!back)
+			return heap->code.start + (segment << heap->shift) +
+			       JVM(walk, SIZEOF_BLOCK);
+		if (back == FREE_SEGMENT)
+			break;
+		segment -= back;
+		walk->budget -= hops & 1;
+	}
+	return 0;
+}
+
+static __always_inline bool peek_blob(struct ks_walk *walk, const struct ks_bare_frame *frame,
+				      struct blob *blob)
+{
+	u64 address = peek_blob_address(walk, frame->pc - !frame->is_interrupted);
+
+	if (!address)
+		return false;
+	blob->address = address;
+	blob->pc = frame->pc;
+	blob->frame_size = sizeof(u64) *
+			   max_t(s32, ks_peek_part(walk, address + JVM(walk, BLOB_FRAME_SIZE)), 0);
+	blob->is_method = (u16)ks_peek_part(walk, address + JVM(walk, BLOB_HEADER_SIZE)) ==
+			  JVM(walk, SIZEOF_NMETHOD);
+	if (!blob->is_method)
+		return true;
+	blob->id = ks_peek_part(walk, address + JVM(walk, NMETHOD_ID));
+	if (unlikely(frame->pc == ks_jvm_peek_pointer(walk, address,
+						      address + JVM(walk, NMETHOD_DEOPT)) ||
+		     frame->pc == ks_jvm_peek_pointer(walk, address,
+						      address + JVM(walk, NMETHOD_DEOPT_HANDLE))))
+		blob->pc = ks_peek(
+			walk, frame->sp + (s32)ks_peek_part(
+						  walk, address + JVM(walk, NMETHOD_ORIGINAL_PC)));
+	return true;
+}
+
+static bool is_generated(const struct ks_walk *walk, u64 address)
+{
+	return ksonde_span_has(walk->jvm.code, address);
+}
+
+static bool is_after_call(struct ks_walk *walk, u64 address)
+{
+	u64 code = ks_read(walk, address - sizeof(code));
+
+	/* A direct call, and one through a register, or memory at a short or a long offset from it. */
+	return (u8)(code >> 24) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
+	       (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0x38ff) == 0x10ff;
+}
+
+/* The interpreter pushes its own return addresses, and makes no call. */
+static bool holds_return_address(struct ks_walk *walk, u64 slot)
+{
+	u64 address = ks_read(walk, slot);
+
+	return is_generated(walk, address) &&
+	       (ksonde_span_has(walk->jvm.interpreter, address) || is_after_call(walk, address));
+}
+
+/* The bytes that hold the caller's frame pointer and lie below it, up to the return address. */
+#define WHOLE_FRAME U64_MAX
+
+static u64 pushed_in_prologue(struct ks_walk *walk, u64 code, u64 pc)
+{
+	u64 at;
+
+	/* "sub $N,%rsp" makes the frame. Before it, "push %rbp" may be followed by a move. */
+	for (at = pc - 4; at >= code && pc - at < 64; at--) {
+		u32 bytes = ks_read(walk, at) & 0xffffff;
+
+		if (bytes == 0xec8348 || (bytes == 0xec8148 && at + 7 <= pc))
+			return WHOLE_FRAME;
+	}
+	at = ks_read(walk, pc - sizeof(at));
+	return at >> 56 == 0x55 || at >> 32 == 0xec8b4855 || at >> 32 == 0xe5894855 ? 8 : 0;
+}
+
+/* An epilogue is "add $N,%rsp; pop %rbp", a poll for a safepoint, and "ret". */
+static u64 pushed_in_epilogue(struct ks_walk *walk, u64 pc)
+{
+	u64 before = ks_read(walk, pc - sizeof(before)), after = ks_read(walk, pc);
+	bool has_popped = before >> 56 == 0x5d && ((before >> 24 & 0xffffff) == 0xc48348 ||
+						   (before & 0xffffff) == 0xc48148);
+
+	if ((u8)after == 0x5d)
+		return 8;
+	if (has_popped || (u8)after == 0xc3 || (u32)after == 0xc3028541 ||
+	    (after & 0xff00000000f0ff) == 0xc300000000800f)
+		return 0;
+	return WHOLE_FRAME;
+}
+
+static int leave_by_size(struct ks_walk *walk, struct ks_bare_frame *frame, const struct blob *blob)
+{
+	u64 slot = frame->sp + blob->frame_size - sizeof(u64);
+	u64 address = ks_read(walk, slot);
+	u32 pushed = 0;
+
+	/* Only a stub is ever called from C. */
+	if (unlikely(!is_generated(walk, address)) &&
+	    (blob->is_method || ks_walk_code_at(walk, address) == KS_NO_CODE)) {
+		do {
+			if (++pushed > MAX_PUSHED_WORDS)
+				return KSONDE_END_RUNTIME;
+			slot += sizeof(u64);
+		} while (!holds_return_address(walk, slot));
+	}
+	ks_restore_fp(walk, frame, slot - sizeof(u64));
+	return ks_return_through(walk, frame, slot);
+}
+
+static noinline int leave_interrupted(struct ks_walk *walk, struct ks_bare_frame *frame,
+				      const struct blob *blob)
+{
+	u64 code = ks_jvm_read_pointer(walk, blob->address, blob->address + JVM(walk, BLOB_CODE));
+	s16 complete = ks_read_part(walk, blob->address + JVM(walk, BLOB_FRAME_COMPLETE));
+	u64 pushed = (s64)(frame->pc - code) < complete ?
+			     pushed_in_prologue(walk, code, frame->pc) :
+			     pushed_in_epilogue(walk, frame->pc);
+	u32 next = ks_read(walk, frame->pc);
+
+	/* "mov %rbp,N(%rsp)" has yet to save it. */
+	if (pushed == WHOLE_FRAME && (next == 0x246c8948 || next == 0x24ac8948))
+		return ks_return_through(walk, frame, frame->sp + blob->frame_size - sizeof(u64));
+	if (pushed == WHOLE_FRAME)
+		return leave_by_size(walk, frame, blob);
+	if (pushed)
+		ks_restore_fp(walk, frame, frame->sp);
+	return ks_return_through(walk, frame, frame->sp + pushed);
+}
+
+/* The routines for copying, hashing and the like make a frame. Dispatch stubs and adapters do not. */
+static noinline int leave_unsized_stub(struct ks_walk *walk, struct ks_bare_frame *frame, u64 name)
+{
+	bool is_routine = (u8)ks_read_part(walk, name) == 'S';
+	u8 next = ks_read_part(walk, frame->pc);
+
+	if (!frame->is_interrupted) {
+		/* A virtual thread's older frames are in the heap, behind a barrier that no call set. */
+		if (!is_after_call(walk, frame->pc))
+			return KSONDE_END_STACK_SWITCH;
+	} else if (!is_routine || next == 0x55 || next == 0xc3) {
+		if (holds_return_address(walk, frame->sp))
+			return ks_return_through(walk, frame, frame->sp);
+	} else if (ks_read(walk, frame->sp) == frame->fp &&
+		   holds_return_address(walk, frame->sp + sizeof(u64))) {
+		return ks_return_through(walk, frame, frame->sp + sizeof(u64));
+	}
+	if (frame->fp - frame->sp >= MAX_ARGUMENT_BYTES ||
+	    !holds_return_address(walk, frame->fp + sizeof(u64)))
+		return KSONDE_END_RUNTIME;
+	frame->is_guessed |= !is_routine;
+	return ks_leave_frame(walk, frame);
+}
+
+static noinline u64 add_stub(struct ks_walk *walk, u64 blob)
+{
+	u64 name = ks_read(walk, blob + JVM(walk, BLOB_NAME));
+
+	ks_place_begin(walk);
+	ks_place_add_mapped(walk, KSONDE_TEXT_STUB, (struct ksonde_absent_text){ name });
+	ks_add_frame(walk, ks_place_end(walk, 0));
+	return name;
+}
+
+static int step_compiled(struct ks_walk *walk, struct ks_bare_frame *frame)
+{
+	u64 *first = walk->frame;
+	struct blob blob;
+	bool is_found;
+	u64 key;
+
+	if (!ks_open_user_memory())
+		return KSONDE_END_UNREADABLE;
+	is_found = peek_blob(walk, frame, &blob);
+	ks_close_user_memory();
+	if (!is_found)
+		return KSONDE_END_RUNTIME;
+	if (unlikely(!blob.is_method)) {
+		u64 name = add_stub(walk, blob.address);
+
+		if (!blob.frame_size)
+			return leave_unsized_stub(walk, frame, name);
+	} else {
+		/* No two compilations have the same id. */
+		key = ks_mix(walk->seed + blob.pc, (u64)blob.id << 32 | frame->is_interrupted);
+		if (!ks_recall_frames(walk, key)) {
+			ks_jvm_add_compiled(walk, blob.address, blob.pc, frame->is_interrupted);
+			ks_remember_frames(walk, key, first);
+		}
+	}
+	return frame->is_interrupted ? leave_interrupted(walk, frame, &blob) :
+				       leave_by_size(walk, frame, &blob);
+}
+
+static bool is_near_above(const struct ks_bare_frame *frame, u64 address)
+{
+	return address - frame->sp < MAX_ARGUMENT_BYTES;
+}
+
+static int resume(struct ks_bare_frame *frame, u64 pc, u64 sp)
+{
+	frame->pc = pc;
+	frame->sp = sp;
+	frame->is_interrupted = false;
+	frame->has_registers = false;
+	return KSONDE_END_NONE;
+}
+
+/*
+ * Before a method has its frame, r13 holds its caller's stack pointer, and after that has gone
+ * rbx does. The frame pointer is then the caller's, in which compiled code keeps anything.
+ */
+static noinline int leave_frameless_method(struct ks_walk *walk, struct ks_bare_frame *frame)
+{
+	u64 r13 = ks_walk_register(walk, R13), rbx = ks_walk_register(walk, RBX);
+	u64 caller_sp = is_near_above(frame, r13) ? r13 : rbx;
+	u64 top = ks_read(walk, frame->sp);
+
+	if (!is_near_above(frame, caller_sp) || frame->fp - frame->sp < caller_sp - frame->sp)
+		return KS_FOREIGN;
+	if (is_generated(walk, r13))
+		return resume(frame, r13, caller_sp);
+	if (top == frame->fp)
+		top = ks_read(walk, frame->sp + sizeof(u64));
+	if (!is_generated(walk, top) && caller_sp == r13)
+		top = ks_walk_register(walk, RAX);
+	return is_generated(walk, top) ? resume(frame, top, caller_sp) : KS_FOREIGN;
+}
+
+static int step_interpreted(struct ks_walk *walk, struct ks_bare_frame *frame)
+{
+	int end = frame->has_registers ? leave_frameless_method(walk, frame) : KS_FOREIGN;
+	u64 size = frame->fp - frame->sp, caller_sp;
+
+	if (end != KS_FOREIGN)
+		return end;
+	if (frame->fp < frame->sp)
+		return KSONDE_END_RUNTIME;
+	if (size >= BYTECODE_POINTER) {
+		u64 method = ks_read(walk, frame->fp - METHOD);
+		struct ksonde_span bytecode = ks_jvm_bytecode(walk, method);
+		u64 at = frame->has_registers ? ks_walk_register(walk, R13) : 0;
+
+		if (!bytecode.start)
+			return KSONDE_END_RUNTIME;
+		/* The register is saved only before a call. */
+		if (!ksonde_span_has(bytecode, at))
+			at = ks_read(walk, frame->fp - BYTECODE_POINTER);
+		ks_jvm_add_method(walk, method,
+				  ksonde_span_has(bytecode, at) ? (s32)(at - bytecode.start) :
+								  KS_JVM_NO_INDEX);
+	}
+	/* The method's locals lie between its return address and its caller's frame. */
+	caller_sp = size >= CALLER_SP	 ? ks_read(walk, frame->fp - CALLER_SP) :
+		    frame->has_registers ? ks_walk_register(walk, R13) :
+					   0;
+	end = ks_leave_frame(walk, frame);
+	if (end || !is_near_above(frame, caller_sp))
+		return end ?: KSONDE_END_RUNTIME;
+	frame->sp = caller_sp;
+	return KSONDE_END_NONE;
+}
+
+static int step(struct ks_walk *walk, struct ks_bare_frame *frame)
+{
+	int end;
+
+	if (walk->jvm.seed != walk->seed)
+		learn(walk);
+	if (!is_generated(walk, frame->pc))
+		return KS_FOREIGN;
+	do {
+		if (ksonde_span_has(walk->jvm.interpreter, frame->pc))
+			end = step_interpreted(walk, frame);
+		else if (frame->pc == walk->jvm.call_stub_return)
+			end = ks_leave_frame(walk, frame);
+		else
+			end = step_compiled(walk, frame);
+	} while (!end && !ks_walk_is_spent(walk, FRAME_COST) && is_generated(walk, frame->pc));
+	return end;
+}
+
+const struct ks_runtime_type ks_hotspot = { .step = step };

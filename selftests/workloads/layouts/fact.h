@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A test builds these programs against a runtime's own headers. Each line is NAME PLACE VALUE. */
+#ifndef LAYOUTS_FACT_H
+#define LAYOUTS_FACT_H
+
+#include <ksonde/runtime.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#define FACT(field, value) \
+	printf(#field " %zu %zu\n", offsetof(struct ksonde_runtime, field), (size_t)(value))
+#define MEMBER(field, type, member) FACT(field, offsetof(type, member))
+
+#endif
