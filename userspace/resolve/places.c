@@ -11,7 +11,7 @@
 /* Past this, the places that the module has not repeated for two epochs are forgotten. */
 #define GENERATION_BYTES (2 << 20)
 /* What one process may add to a generation, so that its flood costs no other its names. */
-#define MOST_BYTES_OF_A_SPACE (12 << 20)
+#define MOST_BYTES_OF_A_SPACE (4 << 20)
 #define PLACE_OVERHEAD 160
 
 struct texts {
@@ -40,7 +40,8 @@ static void texts_release(struct texts *texts)
 
 static void forget(struct place_generation *generation)
 {
-	for (const struct idmap_slot *slot = NULL; (slot = idmap_next(&generation->by_frame, slot));) {
+	for (const struct idmap_slot *slot = NULL;
+	     (slot = idmap_next(&generation->by_frame, slot));) {
 		struct place *place = (struct place *)slot->value;
 
 		if (place->inquiry)
@@ -56,8 +57,10 @@ static void forget(struct place_generation *generation)
 
 void places_release(struct places *places)
 {
-	forget(&places->old);
-	forget(&places->new);
+	forget(&places->kept.old);
+	forget(&places->kept.new);
+	forget(&places->surplus.old);
+	forget(&places->surplus.new);
 }
 
 /* Returns how many bytes it got. A read that crosses into an unmapped page ends there. */
@@ -76,7 +79,8 @@ static char *read_text(pid_t pid, struct ksonde_absent_text where)
 	char bytes[KSONDE_MAX_TEXT];
 	uint64_t length = 0;
 
-	if (read_process(pid, where.object + where.length_offset, &length, length_size) != length_size)
+	if (read_process(pid, where.object + where.length_offset, &length, length_size) !=
+	    length_size)
 		return NULL;
 	length = length_size ? MIN(length, sizeof(bytes)) : sizeof(bytes);
 	size = read_process(pid, where.object + where.bytes_offset, bytes, length);
@@ -140,13 +144,15 @@ static bool read_texts(const struct ksonde_place_record *record, struct texts *t
 
 	while (cursor_left(&rest)) {
 		const struct ksonde_text *text = cursor_bytes(&rest, sizeof(*text));
-		const void *bytes = text ? cursor_bytes(&rest, roundup((uint64_t)text->size, 8)) : NULL;
+		const void *bytes = text ? cursor_bytes(&rest, roundup((uint64_t)text->size, 8)) :
+					   NULL;
 
 		if (!bytes || text->size > KSONDE_MAX_TEXT || text->role >= KSONDE_TEXT_ROLES ||
 		    texts->by_role[text->role])
 			return false;
 		if (text->encoding != KSONDE_ABSENT)
-			texts->by_role[text->role] = language_text(text->encoding, bytes, text->size);
+			texts->by_role[text->role] =
+				language_text(text->encoding, bytes, text->size);
 		else if (text->size == sizeof(*texts->absent))
 			memcpy(&texts->absent[text->role], bytes, text->size);
 	}
@@ -166,51 +172,65 @@ static bool name_place(struct places *places, struct place *place,
 	place->line = record->line;
 	place->is_stub = texts.by_role[KSONDE_TEXT_STUB] || texts.absent[KSONDE_TEXT_STUB].object;
 	if (is_whole)
-		place->name = language_name_of(ksonde_language_of_frame(record->frame), texts.by_role);
+		place->name =
+			language_name_of(ksonde_language_of_frame(record->frame), texts.by_role);
 	else
 		inquire(places, place, record, &texts);
 	return true;
 }
 
-/* False if the space has had its share. */
-static bool charge(struct place_generation *generation, const struct ksonde_place_record *record)
+static void begin_generation(struct place_table *table)
 {
-	size_t size = record->header.size + PLACE_OVERHEAD;
-	uint64_t total = idmap_get(&generation->bytes_by_space, 0, record->space) + size;
+	forget(&table->old);
+	table->old = table->new;
+	table->new = (struct place_generation){};
+}
 
-	if (total > MOST_BYTES_OF_A_SPACE)
-		return false;
-	idmap_set(&generation->bytes_by_space, 0, record->space, total);
-	generation->bytes += size;
-	return true;
+static struct place_generation *generation_for(struct places *places,
+					       const struct ksonde_place_record *record)
+{
+	if (places->kept.new.bytes > GENERATION_BYTES &&
+	    (int32_t)(record->epoch - places->new_since) >= 2)
+		begin_generation(&places->kept);
+	if (!places->kept.new.bytes)
+		places->new_since = record->epoch;
+	if (idmap_get(&places->kept.new.bytes_by_space, 0, record->space) < MOST_BYTES_OF_A_SPACE)
+		return &places->kept.new;
+	if (places->surplus.new.bytes > GENERATION_BYTES)
+		begin_generation(&places->surplus);
+	return &places->surplus.new;
 }
 
 bool places_add(struct places *places, const struct ksonde_place_record *record)
 {
+	size_t size = record->header.size + PLACE_OVERHEAD;
+	struct place_generation *generation;
 	struct place *place;
 
 	if (record->header.size < sizeof(*record) ||
 	    ksonde_language_of_frame(record->frame) >= KSONDE_LANGUAGES)
 		return false;
-	if (!places->new.bytes)
-		places->new_since = record->epoch;
-	if (places->new.bytes > GENERATION_BYTES && (int32_t)(record->epoch - places->new_since) >= 2) {
-		forget(&places->old);
-		places->old = places->new;
-		places->new = (struct place_generation){};
-		places->new_since = record->epoch;
-	}
-	if (idmap_get(&places->new.by_frame, 0, record->frame) || !charge(&places->new, record))
+	generation = generation_for(places, record);
+	if (idmap_get(&generation->by_frame, 0, record->frame))
 		return true;
+	generation->bytes += size;
+	idmap_set(&generation->bytes_by_space, 0, record->space,
+		  idmap_get(&generation->bytes_by_space, 0, record->space) + size);
 	place = xcalloc(1, sizeof(*place));
-	idmap_set(&places->new.by_frame, 0, record->frame, (uintptr_t)place);
+	idmap_set(&generation->by_frame, 0, record->frame, (uintptr_t)place);
 	return name_place(places, place, record);
+}
+
+static uint64_t find_in(const struct place_table *table, uint64_t frame)
+{
+	return idmap_get(&table->new.by_frame, 0, frame) ?:
+							   idmap_get(&table->old.by_frame, 0, frame);
 }
 
 const struct place *places_find(const struct places *places, uint64_t frame)
 {
-	return (const struct place *)(idmap_get(&places->new.by_frame, 0, frame) ?:
-					      idmap_get(&places->old.by_frame, 0, frame));
+	return (const struct place *)(find_in(&places->kept, frame) ?:
+					      find_in(&places->surplus, frame));
 }
 
 bool place_is_awaited(const struct place *place)

@@ -21,12 +21,17 @@ struct place_generation {
 	size_t bytes;
 };
 
+struct place_table {
+	struct place_generation new, old;
+};
+
 /* Set the first two, and zero the rest. */
 struct places {
 	const struct spaces *spaces;
 	struct inquiries *inquiries;
-	struct place_generation new, old;
-	uint32_t new_since; /* an epoch */
+	struct place_table kept;
+	uint32_t new_since; /* the epoch in which its new generation began */
+	struct place_table surplus; /* the latest of those that a process sent beyond its share */
 };
 
 /* No inquiry may be out. */

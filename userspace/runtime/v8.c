@@ -13,20 +13,51 @@ static const struct {
 	uint32_t node;
 	struct ksonde_v8 v8;
 } tables[] = {
-	{ 1002, 18, { .bytecode_positions = 32, .code_deopt = 16, .code_positions = 24,
-		      .deopt_literals = 2, .deopt_id = 5, .deopt_shared = 6, .deopt_inlined = 7 } },
-	{ 1103, 20, { .bytecode_positions = 32, .instructions_code = 8, .code_flags = 48,
-		      .code_size = 56, .code_deopt = 16, .code_positions = 24 } },
-	{ 1204, 22, { .bytecode_positions = 24, .instructions_code = 8, .code_deopt = 8,
-		      .code_positions = 16 } },
-	{ 1306, 24, { .bytecode_positions = 24, .instructions_code = 8, .code_deopt = 8,
-		      .code_positions = 16 } },
-	{ 1406, 26, { .bytecode_positions = 24, .instructions_code = 8, .code_deopt = 8,
-		      .code_positions = 16 } },
+	{ 1002,
+	  18,
+	  { .bytecode_positions = 32,
+	    .code_deopt = 16,
+	    .code_positions = 24,
+	    .deopt_literals = 2,
+	    .deopt_id = 5,
+	    .deopt_shared = 6,
+	    .deopt_inlined = 7 } },
+	{ 1103,
+	  20,
+	  { .bytecode_positions = 32,
+	    .instructions_code = 8,
+	    .code_flags = 48,
+	    .code_size = 56,
+	    .code_deopt = 16,
+	    .code_positions = 24 } },
+	{ 1204,
+	  22,
+	  { .bytecode_positions = 24,
+	    .instructions_code = 8,
+	    .code_deopt = 8,
+	    .code_positions = 16 } },
+	{ 1306,
+	  24,
+	  { .bytecode_positions = 24,
+	    .instructions_code = 8,
+	    .code_deopt = 8,
+	    .code_positions = 16 } },
+	{ 1406,
+	  26,
+	  { .bytecode_positions = 24,
+	    .instructions_code = 8,
+	    .code_deopt = 8,
+	    .code_positions = 16 } },
 };
 
 /* A constant may have had several names. The first that is there holds. */
-#define CONSTANT(field, ...) { offsetof(struct ksonde_v8, field), { __VA_ARGS__ } }
+#define CONSTANT(field, ...)                       \
+	{                                          \
+		offsetof(struct ksonde_v8, field), \
+		{                                  \
+			__VA_ARGS__                \
+		}                                  \
+	}
 
 static const struct {
 	size_t field;
@@ -79,7 +110,8 @@ static bool read_constants(const struct image *image, struct ksonde_v8 *v8)
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
 		uint16_t *field = (uint16_t *)((char *)v8 + constants[i].field);
 
-		for (size_t n = 0; !*field && n < ARRAY_SIZE(constants->names) && constants[i].names[n]; n++)
+		for (size_t n = 0;
+		     !*field && n < ARRAY_SIZE(constants->names) && constants[i].names[n]; n++)
 			*field = read_constant(image, "v8dbg_", constants[i].names[n]);
 		if (!*field)
 			return false;
@@ -95,7 +127,7 @@ static bool read_constants(const struct image *image, struct ksonde_v8 *v8)
 /* Newer versions do not export the table. Each row starts with the prefixes and the breakpoints. */
 static bool read_bytecode_sizes(const struct image *image, struct ksonde_v8 *v8)
 {
-	static const uint8_t narrow[] = { 1, 1, 1, 1, 1, 2, 3, 4, 5, 6 };
+	static const uint8_t narrow[] = { 1, 1, 1, 1, 1, 2, 3, 4, 5, 5, 6 };
 	static const uint8_t wide[] = { 1, 1, 1, 1, 1, 3, 5, 7, 9 };
 	uint64_t address =
 		image_symbol(image, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE") ?:

@@ -14,6 +14,10 @@
 #define METHOD 24
 #define BYTECODE_POINTER 64
 
+#define PUSH_RBP 0x55
+#define POP_RBP 0x5d
+#define RET 0xc3
+
 #define RAX 0
 #define RBX 3
 #define R13 13
@@ -129,6 +133,11 @@ static bool is_generated(const struct ks_walk *walk, u64 address)
 	return ksonde_span_has(walk->jvm.code, address);
 }
 
+static bool is_near_above(const struct ks_bare_frame *frame, u64 address)
+{
+	return address - frame->sp < MAX_ARGUMENT_BYTES;
+}
+
 static bool is_after_call(struct ks_walk *walk, u64 address)
 {
 	u64 code = ks_read(walk, address - sizeof(code));
@@ -147,7 +156,7 @@ static bool holds_return_address(struct ks_walk *walk, u64 slot)
 	       (ksonde_span_has(walk->jvm.interpreter, address) || is_after_call(walk, address));
 }
 
-/* The bytes that hold the caller's frame pointer and lie below it, up to the return address. */
+/* The next two give the bytes between the stack pointer and the return address, or this. */
 #define WHOLE_FRAME U64_MAX
 
 static u64 pushed_in_prologue(struct ks_walk *walk, u64 code, u64 pc)
@@ -162,19 +171,19 @@ static u64 pushed_in_prologue(struct ks_walk *walk, u64 code, u64 pc)
 			return WHOLE_FRAME;
 	}
 	at = ks_read(walk, pc - sizeof(at));
-	return at >> 56 == 0x55 || at >> 32 == 0xec8b4855 || at >> 32 == 0xe5894855 ? 8 : 0;
+	return at >> 56 == PUSH_RBP || at >> 32 == 0xec8b4855 || at >> 32 == 0xe5894855 ? 8 : 0;
 }
 
 /* An epilogue is "add $N,%rsp; pop %rbp", a poll for a safepoint, and "ret". */
 static u64 pushed_in_epilogue(struct ks_walk *walk, u64 pc)
 {
 	u64 before = ks_read(walk, pc - sizeof(before)), after = ks_read(walk, pc);
-	bool has_popped = before >> 56 == 0x5d && ((before >> 24 & 0xffffff) == 0xc48348 ||
-						   (before & 0xffffff) == 0xc48148);
+	bool has_popped = before >> 56 == POP_RBP && ((before >> 24 & 0xffffff) == 0xc48348 ||
+						      (before & 0xffffff) == 0xc48148);
 
-	if ((u8)after == 0x5d)
+	if ((u8)after == POP_RBP)
 		return 8;
-	if (has_popped || (u8)after == 0xc3 || (u32)after == 0xc3028541 ||
+	if (has_popped || (u8)after == RET || (u32)after == 0xc3028541 ||
 	    (after & 0xff00000000f0ff) == 0xc300000000800f)
 		return 0;
 	return WHOLE_FRAME;
@@ -219,28 +228,57 @@ static noinline int leave_interrupted(struct ks_walk *walk, struct ks_bare_frame
 	return ks_return_through(walk, frame, frame->sp + pushed);
 }
 
+/* C calls some stubs too. */
+static bool returns_from_stub(struct ks_walk *walk, u64 slot)
+{
+	u64 address = ks_read(walk, slot);
+
+	if (is_generated(walk, address))
+		return holds_return_address(walk, slot);
+	return ks_walk_code_at(walk, address) != KS_NO_CODE && is_after_call(walk, address);
+}
+
+static int leave_frameless_stub(struct ks_walk *walk, struct ks_bare_frame *frame, u32 most_pushed)
+{
+	u64 slot;
+
+	for (slot = frame->sp; slot <= frame->sp + most_pushed * sizeof(u64); slot += sizeof(u64)) {
+		if (!returns_from_stub(walk, slot))
+			continue;
+		if (frame->fp + sizeof(u64) == slot)
+			ks_restore_fp(walk, frame, frame->fp);
+		return ks_return_through(walk, frame, slot);
+	}
+	return KS_FOREIGN;
+}
+
 /* The routines for copying, hashing and the like make a frame. Dispatch stubs and adapters do not. */
 static noinline int leave_unsized_stub(struct ks_walk *walk, struct ks_bare_frame *frame, u64 name)
 {
 	bool is_routine = (u8)ks_read_part(walk, name) == 'S';
+	u64 slot = frame->fp + sizeof(u64);
 	u8 next = ks_read_part(walk, frame->pc);
+	int end = KS_FOREIGN;
 
-	if (!frame->is_interrupted) {
-		/* A virtual thread's older frames are in the heap, behind a barrier that no call set. */
-		if (!is_after_call(walk, frame->pc))
-			return KSONDE_END_STACK_SWITCH;
-	} else if (!is_routine || next == 0x55 || next == 0xc3) {
-		if (holds_return_address(walk, frame->sp))
-			return ks_return_through(walk, frame, frame->sp);
-	} else if (ks_read(walk, frame->sp) == frame->fp &&
-		   holds_return_address(walk, frame->sp + sizeof(u64))) {
-		return ks_return_through(walk, frame, frame->sp + sizeof(u64));
-	}
-	if (frame->fp - frame->sp >= MAX_ARGUMENT_BYTES ||
-	    !holds_return_address(walk, frame->fp + sizeof(u64)))
+	/* A virtual thread's older frames are in the heap, behind a barrier that no call set. */
+	if (!frame->is_interrupted && !is_after_call(walk, frame->pc))
+		return KSONDE_END_STACK_SWITCH;
+	if (frame->is_interrupted && !is_routine)
+		end = leave_frameless_stub(walk, frame, MAX_PUSHED_WORDS);
+	else if (frame->is_interrupted && (next == PUSH_RBP || next == RET))
+		end = leave_frameless_stub(walk, frame, 0);
+	else if (frame->is_interrupted && ks_read(walk, frame->sp) == frame->fp)
+		end = leave_frameless_stub(walk, frame, 1);
+	if (end != KS_FOREIGN)
+		return end;
+	/* The barrier at a method's entry pushes a word before it makes its frame. */
+	if (ks_read(walk, slot) == U64_MAX)
+		slot += sizeof(u64);
+	if (!is_near_above(frame, frame->fp) || !returns_from_stub(walk, slot))
 		return KSONDE_END_RUNTIME;
 	frame->is_guessed |= !is_routine;
-	return ks_leave_frame(walk, frame);
+	ks_restore_fp(walk, frame, frame->fp);
+	return ks_return_through(walk, frame, slot);
 }
 
 static noinline u64 add_stub(struct ks_walk *walk, u64 blob)
@@ -281,11 +319,6 @@ static int step_compiled(struct ks_walk *walk, struct ks_bare_frame *frame)
 	}
 	return frame->is_interrupted ? leave_interrupted(walk, frame, &blob) :
 				       leave_by_size(walk, frame, &blob);
-}
-
-static bool is_near_above(const struct ks_bare_frame *frame, u64 address)
-{
-	return address - frame->sp < MAX_ARGUMENT_BYTES;
 }
 
 static int resume(struct ks_bare_frame *frame, u64 pc, u64 sp)

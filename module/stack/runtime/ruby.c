@@ -157,7 +157,10 @@ static bool is_context(struct ks_walk *walk, u64 context)
 	const struct ksonde_ruby *ruby = &walk->runtime->ruby;
 	u64 thread = context % 8 ? 0 : ks_read(walk, context + ruby->context_thread);
 
-	return thread && !(thread % 8) && ks_read(walk, thread + ruby->thread_context) == context;
+	if (!thread || thread % 8 || ks_read(walk, thread + ruby->thread_context) != context)
+		return false;
+	/* A thread passes that test too, where both links are at the same offset. */
+	return ks_read(walk, context + ruby->context_stack_size) <= MAX_STACK_WORDS;
 }
 
 /* A stripped file does not say which word of its TLS block it is. Its thread points back at it. */
@@ -186,7 +189,7 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 	u64 words = ks_read(walk, context + ruby->context_stack_size);
 	u64 frame = ks_read(walk, context + ruby->context_frame), end = stack + words * sizeof(u64);
 
-	if (!context || words > MAX_STACK_WORDS || frame < stack)
+	if (!context || frame < stack)
 		return KSONDE_END_RUNTIME;
 	for (; frame < end && !ks_walk_is_spent(walk, 0); frame += ruby->frame_size) {
 		u64 environment = ks_read(walk, frame + ruby->frame_environment);
