@@ -18,7 +18,7 @@ struct ksonde_merger {
 	_Bool overflowed;
 };
 
-static inline _Bool ksonde_span_has(struct ksonde_span span, __u64 address)
+static __always_inline _Bool ksonde_span_has(struct ksonde_span span, __u64 address)
 {
 	return address - span.start < span.end - span.start;
 }

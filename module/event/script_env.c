@@ -58,7 +58,7 @@ static void take_one_frame(const struct ks_vm_run *run, u64 address, enum ksonde
 	sample->user_end = end;
 }
 
-static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
+static void walk_user(struct ks_vm_run *run, u32 most, struct ksonde_sample *sample)
 {
 	const struct ks_pipeline *pipeline = run->origin->pipeline;
 	/* The function that has returned is a frame too, though no longer on the stack. */
@@ -77,6 +77,7 @@ static void walk_user(const struct ks_vm_run *run, u32 most, struct ksonde_sampl
 	/* Only the tool can name a language's frames. */
 	if (!ks_script_is_for_detaching(ks_script_of(run)))
 		walk.runtimes = READ_ONCE(pipeline->runtimes);
+	walk.steps_left = &run->steps_left;
 	ks_user_stack(&walk, sample);
 	if (returned)
 		*(struct ksonde_return *)add_part(sample, KSONDE_SAMPLE_PART_RETURN,
@@ -107,7 +108,7 @@ static noinline void locate_in_files(const struct ks_vm_run *run, struct ksonde_
 	sample->generation = 0;
 }
 
-void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+void ks_env_walk(struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		 struct ksonde_sample *sample)
 {
 	u32 most = min_t(u64, operand ?: U32_MAX, run->origin->pipeline->max_frames);

@@ -101,7 +101,7 @@ static inline u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 
 	return page - address % page;
 }
 
-void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+void ks_env_walk(struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		 struct ksonde_sample *sample);
 
 static __always_inline void ks_env_write(const struct ks_vm_run *run,

@@ -28,8 +28,5 @@ u64 ks_walk_register(struct ks_walk *walk, unsigned int number)
 
 bool ks_walk_send_place(struct ks_walk *walk)
 {
-	const struct ks_runtimes *runtimes = scratch_of(walk)->runtimes;
-
-	return ks_channel_write(runtimes->channel, &walk->place.header, NULL,
-				&runtimes->cpus->places);
+	return ks_channel_offer(scratch_of(walk)->runtimes->channel, &walk->place.header);
 }

@@ -2,6 +2,7 @@
 #include "stack/runtimes.h"
 
 #include <linux/jiffies.h>
+#include <linux/timekeeping.h>
 
 /* After so long, each place is sent again. */
 #define EPOCH (16 * HZ)
@@ -117,7 +118,7 @@ struct ks_runtime_scratch *ks_runtimes_enter(const struct ks_runtimes *runtimes,
 
 	barrier();
 	if (!scratch) {
-		ks_runtimes_leave(runtimes);
+		this_cpu_dec(runtimes->cpus->depth);
 		return NULL;
 	}
 	for (scratch->walk.loaded_count = 0; indices; indices >>= KS_RUNTIME_INDEX_BITS) {
@@ -134,12 +135,14 @@ struct ks_runtime_scratch *ks_runtimes_enter(const struct ks_runtimes *runtimes,
 	scratch->walk.thread_pointer = thread_pointer;
 	scratch->walk.space = space;
 	scratch->walk.epoch = (jiffies - INITIAL_JIFFIES) / EPOCH;
-	ks_walk_begin(&scratch->walk);
+	ks_walk_begin(&scratch->walk, ktime_get_mono_fast_ns());
 	return scratch;
 }
 
-void ks_runtimes_leave(const struct ks_runtimes *runtimes)
+void ks_runtimes_leave(struct ks_runtime_scratch *scratch)
 {
+	if (unlikely(ks_walk_was_long(&scratch->walk)))
+		ks_walk_end_long(&scratch->walk, ktime_get_mono_fast_ns());
 	barrier();
-	this_cpu_dec(runtimes->cpus->depth);
+	this_cpu_dec(scratch->runtimes->cpus->depth);
 }

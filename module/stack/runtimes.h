@@ -23,8 +23,6 @@ struct ks_runtime_cpu {
 	unsigned int depth;
 	struct ks_runtime_scratch *scratch[KS_DEPTHS];
 	struct ks_memo_entry *memo;
-	/* A place that is not written leaves its frame without a name, and is no sample's loss. */
-	struct ksonde_accounts places;
 };
 
 /* It is made when the first runtime is bound, so a session without one pays nothing. */
@@ -64,6 +62,6 @@ static __always_inline u64 ks_runtimes_in(const struct ks_runtimes *runtimes,
 struct ks_runtime_scratch *ks_runtimes_enter(const struct ks_runtimes *runtimes,
 					     struct ks_mappings *mappings, u32 space,
 					     u64 thread_pointer, const struct pt_regs *regs);
-void ks_runtimes_leave(const struct ks_runtimes *runtimes);
+void ks_runtimes_leave(struct ks_runtime_scratch *scratch);
 
 #endif

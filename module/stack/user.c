@@ -395,7 +395,9 @@ static noinline u64 *walk_with_runtimes(const struct ks_user_walk *walk, struct 
 					  &sample->user_end);
 	else
 		memcpy(frame, scratch->frames, count * sizeof(*frame));
-	ks_runtimes_leave(walk->runtimes);
+	if (walk->steps_left)
+		*walk->steps_left -= ks_walk_cost(&scratch->walk);
+	ks_runtimes_leave(scratch);
 	return frame + count;
 }
 
@@ -494,5 +496,5 @@ void ks_user_add_runs(const struct ks_user_walk *walk, struct ksonde_sample *sam
 				       struct_size(runs, words, runs->word_count)),
 		       runs, struct_size(runs, words, runs->word_count));
 	pagefault_enable();
-	ks_runtimes_leave(walk->runtimes);
+	ks_runtimes_leave(search.scratch);
 }

@@ -28,6 +28,7 @@ struct ks_user_walk {
 	struct ks_cached_rule *cache;
 	const struct ks_runtimes *runtimes; /* or NULL */
 	const struct task_struct *sleeper; /* whose stack it is, if not current's */
+	s64 *steps_left; /* a script's, which pays for the work in runtimes; or NULL */
 };
 
 /*

@@ -248,6 +248,14 @@ void ks_channel_lose(struct ks_channel *channel, enum ksonde_loss cause,
 	this_cpu_inc(accounts->lost[cause]);
 }
 
+/* Moves to an empty block, and says whether there was one with room for @size bytes. */
+static bool find_room(struct ks_channel *channel, struct cpu_buffer *own, u32 size)
+{
+	if (!own->cursor || block_has_records(own))
+		next_block(channel, own);
+	return own->cursor && size <= room_in(own);
+}
+
 static __always_inline bool append(struct ks_channel *channel, struct cpu_buffer *own,
 				   const struct ksonde_record *record, const struct ks_tail *tail,
 				   struct ksonde_accounts __percpu *accounts)
@@ -260,9 +268,7 @@ static __always_inline bool append(struct ks_channel *channel, struct cpu_buffer
 			ks_channel_lose(channel, KSONDE_LOSS_TOO_BIG, accounts);
 			return false;
 		}
-		if (!own->cursor || block_has_records(own))
-			next_block(channel, own);
-		if (!own->cursor || size > room_in(own)) {
+		if (!find_room(channel, own, size)) {
 			ks_channel_lose(channel, KSONDE_LOSS_FULL, accounts);
 			return false;
 		}
@@ -337,6 +343,26 @@ bool ks_channel_write(struct ks_channel *channel, const struct ksonde_record *re
 	leave_gate(channel, own);
 	local_irq_restore(flags);
 	return written;
+}
+
+bool ks_channel_offer(struct ks_channel *channel, const struct ksonde_record *record)
+{
+	struct cpu_buffer *own = this_cpu_ptr(channel->cpus);
+	unsigned long flags;
+	bool fits;
+
+	if (READ_ONCE(own->gate_held))
+		return false;
+	local_irq_save(flags);
+	set_gate(own, true);
+	fits = record->size <= room_in(own) || find_room(channel, own, record->size);
+	if (fits) {
+		copy_record(own->cursor, record);
+		own->cursor += record->size;
+	}
+	leave_gate(channel, own);
+	local_irq_restore(flags);
+	return fits;
 }
 
 /* In an interrupt, which the holder of the gate keeps out. */

@@ -41,6 +41,8 @@ u32 ks_channel_block_size(const struct ks_channel *channel);
  */
 bool ks_channel_write(struct ks_channel *channel, const struct ksonde_record *record,
 		      const struct ks_tail *tail, struct ksonde_accounts __percpu *accounts);
+/* For a record that can be sent again later. It is counted nowhere, and displaces no sample. */
+bool ks_channel_offer(struct ks_channel *channel, const struct ksonde_record *record);
 void ks_channel_lose(struct ks_channel *channel, enum ksonde_loss cause,
 		     struct ksonde_accounts __percpu *accounts);
 

@@ -23,8 +23,10 @@ static size_t widen(struct cursor units, size_t width, uint32_t *points)
 	while (cursor_left(&units) >= width) {
 		uint32_t unit = cursor_uint(&units, width);
 
-		if (width == 2 && unit >> 10 == 0xdc00 >> 10 && count && points[count - 1] >> 10 == 0xd800 >> 10)
-			points[count - 1] = 0x10000 + (points[count - 1] % 1024 << 10) + unit % 1024;
+		if (width == 2 && unit >> 10 == 0xdc00 >> 10 && count &&
+		    points[count - 1] >> 10 == 0xd800 >> 10)
+			points[count - 1] = 0x10000 + (points[count - 1] % 1024 << 10) +
+					    unit % 1024;
 		else
 			points[count++] = unit;
 	}
@@ -63,10 +65,10 @@ char *language_text(enum ksonde_encoding encoding, const void *bytes, size_t siz
 	return xstrndup(text, to - text);
 }
 
-/* A class has its package's folders in its name, and its source only a base name. */
+/* A class has its package's folders in its name, and its source mostly only a base name. */
 static struct language_name java_name(const char *class, const char *name, const char *source)
 {
-	const char *slash = strrchr(class, '/');
+	const char *slash = strchr(source, '/') ? NULL : strrchr(class, '/');
 	struct language_name result = {
 		xasprintf("%s.%s", class, name),
 		xasprintf("%.*s%s", slash && *source ? (int)(slash + 1 - class) : 0, class, source),
@@ -82,7 +84,8 @@ static char *ruby_name(const char *class, char separator, const char *label)
 {
 	const char *space = strrchr(label, ' '), *method = space ? space + 1 : label;
 
-	if (!*class || *class == '#' || (*method == '<' && isalpha((uint8_t)method[1])) || strstr(label, "<top ("))
+	if (!*class || *class == '#' || (*method == '<' && isalpha((uint8_t)method[1])) ||
+	    strstr(label, "<top ("))
 		return xstrdup(label);
 	return xasprintf("%.*s%s%c%s", (int)(method - label), label, class, separator, method);
 }
@@ -107,8 +110,9 @@ struct language_name language_name_of(enum ksonde_language language,
 	if (language == KSONDE_JAVASCRIPT && !strncmp(file, "file:///", strlen("file:///")))
 		file += strlen("file://");
 	return (struct language_name){
-		language == KSONDE_RUBY ? ruby_name(scope, texts[KSONDE_TEXT_SCOPE] ? '#' : '.', name) :
-					  xasprintf("%s%s%s", scope, *scope ? "::" : "", name),
+		language == KSONDE_RUBY ?
+			ruby_name(scope, texts[KSONDE_TEXT_SCOPE] ? '#' : '.', name) :
+			xasprintf("%s%s%s", scope, *scope ? "::" : "", name),
 		xstrdup(file),
 	};
 }

@@ -240,9 +240,11 @@ static bool returns_from_stub(struct ks_walk *walk, u64 slot)
 
 static int leave_frameless_stub(struct ks_walk *walk, struct ks_bare_frame *frame, u32 most_pushed)
 {
-	u64 slot;
+	u32 pushed;
 
-	for (slot = frame->sp; slot <= frame->sp + most_pushed * sizeof(u64); slot += sizeof(u64)) {
+	for (pushed = 0; pushed <= most_pushed; pushed++) {
+		u64 slot = frame->sp + pushed * sizeof(u64);
+
 		if (!returns_from_stub(walk, slot))
 			continue;
 		if (frame->fp + sizeof(u64) == slot)
@@ -379,8 +381,11 @@ static int step_interpreted(struct ks_walk *walk, struct ks_bare_frame *frame)
 		    frame->has_registers ? ks_walk_register(walk, R13) :
 					   0;
 	end = ks_leave_frame(walk, frame);
-	if (end || !is_near_above(frame, caller_sp))
-		return end ?: KSONDE_END_RUNTIME;
+	/* A method handle's adapter drops the last argument, so the return address may lie there. */
+	if (end || caller_sp + sizeof(u64) == frame->sp)
+		return end;
+	if (!is_near_above(frame, caller_sp))
+		return KSONDE_END_RUNTIME;
 	frame->sp = caller_sp;
 	return KSONDE_END_NONE;
 }

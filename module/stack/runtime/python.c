@@ -10,6 +10,7 @@
 #define STRING_ASCII 16
 #define MAX_LINE_TABLE 16384
 #define LINE_TABLE_HASHED 24
+#define CHUNK 128
 
 struct string {
 	u64 address;
@@ -20,7 +21,7 @@ struct string {
 struct python_frame {
 	u64 code;
 	u64 previous;
-	u64 key;
+	u64 code_key;
 	s32 position; /* in code units; below 0 before the first */
 	bool is_boundary;
 };
@@ -128,8 +129,8 @@ static __always_inline u64 peek_key(struct ks_walk *walk, const struct python_fr
 	u64 file = ks_peek(walk, frame->code + python->code_file);
 	u64 lines = ks_peek(walk, frame->code + python->code_lines);
 	u64 first_line = ks_peek_part(walk, frame->code + python->code_first_line);
-	u64 key = ks_mix(walk->seed + frame->code, first_line << 32 | (u32)frame->position);
 	u64 size = ks_peek(walk, lines + python->bytes_size);
+	u64 key = ks_mix(walk->seed + frame->code, first_line << 32 ^ size);
 
 	if (file != recent->file) {
 		recent->file = file;
@@ -137,7 +138,7 @@ static __always_inline u64 peek_key(struct ks_walk *walk, const struct python_fr
 	}
 	key = peek_string_hash(walk, key ^ recent->file_hash,
 			       ks_peek(walk, frame->code + python->code_name));
-	return ks_peek_hash(walk, ks_mix(key, size), lines + python->bytes_data,
+	return ks_peek_hash(walk, key, lines + python->bytes_data,
 			    min_t(u64, size, LINE_TABLE_HASHED));
 }
 
@@ -172,25 +173,8 @@ static __always_inline bool peek_frame(struct ks_walk *walk, u64 address,
 	if (!peek_is_code(walk, frame->code, recent))
 		return false;
 	frame->position = peek_position(walk, address, frame->code);
-	frame->key = peek_key(walk, frame, recent);
+	frame->code_key = peek_key(walk, frame, recent);
 	return true;
-}
-
-/* Each pair is a number of bytes of code, and a change of line. In 3.9 that comes after them. */
-static s32 lines_in_pairs(struct ks_walk *walk, struct ks_stream *table, s32 position)
-{
-	bool changes_after = walk->runtime->version == 9;
-	s32 lines = 0, end = 0;
-
-	while (ks_stream_has_more(table) && end <= 2 * (s64)position) {
-		s8 change;
-
-		end += ks_stream_byte(walk, table);
-		change = ks_stream_byte(walk, table);
-		if (changes_after ? end <= 2 * (s64)position : change != S8_MIN)
-			lines += change;
-	}
-	return lines;
 }
 
 static u32 signed_varint(struct ks_walk *walk, struct ks_stream *table)
@@ -206,39 +190,70 @@ static u32 signed_varint(struct ks_walk *walk, struct ks_stream *table)
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* Only an entry's first byte has its top bit set. It holds a form, and the units that it covers. */
-static u32 lines_in_entries(struct ks_walk *walk, struct ks_stream *table, s32 position)
+/* The entries so far: the bytes of code that they cover, and the sum of their changes of line. */
+struct line_mark {
+	s32 end;
+	s32 lines;
+};
+
+/* Each pair is a number of bytes of code, and a change of line. In 3.9 that comes after them. */
+static __always_inline void read_pair(struct ks_walk *walk, struct ks_stream *table,
+				      struct line_mark *mark, s32 offset)
 {
-	u32 lines = 0;
+	s8 change;
 
-	while (ks_stream_has_more(table) && position >= 0) {
-		u8 byte = ks_stream_byte(walk, table), form = byte >> 3 & 15;
-
-		if (!(byte & 0x80))
-			continue;
-		if (form == 13 || form == 14)
-			lines += signed_varint(walk, table);
-		else if (form == 11 || form == 12)
-			lines += form - 10;
-		position -= (byte & 7) + 1;
-	}
-	return lines;
+	mark->end += ks_stream_byte(walk, table);
+	change = ks_stream_byte(walk, table);
+	if (walk->runtime->version == 9 ? mark->end <= offset : change != S8_MIN)
+		mark->lines += change;
 }
 
-static u32 find_line(struct ks_walk *walk, u64 code, s32 position)
+/* Only an entry's first byte has its top bit set. It holds a form, and the units that it covers. */
+static __always_inline void read_entry(struct ks_walk *walk, struct ks_stream *table,
+				       struct line_mark *mark)
+{
+	u8 byte, form;
+
+	do {
+		byte = ks_stream_byte(walk, table);
+	} while (!(byte & 0x80) && ks_stream_has_more(table));
+	if (!(byte & 0x80))
+		return;
+	form = byte >> 3 & 15;
+	if (form == 13 || form == 14)
+		mark->lines += signed_varint(walk, table);
+	else if (form == 11 || form == 12)
+		mark->lines += form - 10;
+	mark->end += 2 * ((byte & 7) + 1);
+}
+
+/* A long function has many places, so where each chunk of it starts in the table is remembered. */
+static u32 find_line(struct ks_walk *walk, const struct python_frame *frame, bool has_key)
 {
 	const struct ksonde_python *python = &walk->runtime->python;
 	u32 faults = walk->faults;
-	u64 object = ks_read(walk, code + python->code_lines);
+	u64 object = ks_read(walk, frame->code + python->code_lines);
 	u64 size = ks_read(walk, object + python->bytes_size), start = object + python->bytes_data;
-	struct ks_stream table = { start, start + min_t(u64, size, MAX_LINE_TABLE) };
-	u32 line = ks_read_part(walk, code + python->code_first_line);
+	s32 offset = 2 * frame->position, chunk = offset & -CHUNK;
+	u64 key = ks_mix(frame->code_key, ~(u64)chunk);
+	u64 known = has_key ? ks_memo_get(walk, key) : 0;
+	struct ks_stream table = { start + (u16)known, start + min_t(u64, size, MAX_LINE_TABLE) };
+	struct line_mark mark = { known ? chunk - (u16)(known >> 16) : 0, known >> 32 };
 
-	line += walk->runtime->version <= 10 ? lines_in_pairs(walk, &table, position) :
-					       lines_in_entries(walk, &table, position);
-	if (table.has_failed || (table.at == table.end && size > MAX_LINE_TABLE))
+	while (ks_stream_has_more(&table) && mark.end <= offset) {
+		if (mark.end <= chunk)
+			known = (u64)mark.lines << 32 | (u32)(chunk - mark.end) << 16 |
+				(table.at - start);
+		if (walk->runtime->version <= 10)
+			read_pair(walk, &table, &mark, offset);
+		else
+			read_entry(walk, &table, &mark);
+	}
+	if (walk->faults != faults || (mark.end <= offset && size > MAX_LINE_TABLE))
 		return 0;
-	return walk->faults == faults ? line : 0;
+	if (has_key && chunk > 0 && mark.end > offset)
+		ks_memo_set(walk, key, known);
+	return mark.lines + (u32)ks_read_part(walk, frame->code + python->code_first_line);
 }
 
 static void add_string(struct ks_walk *walk, enum ksonde_text_role role, u64 object)
@@ -258,11 +273,12 @@ static void add_string(struct ks_walk *walk, enum ksonde_text_role role, u64 obj
 		     string.address, string.size);
 }
 
-static noinline void name_frame(struct ks_walk *walk, u64 code, s32 position)
+static noinline void name_frame(struct ks_walk *walk, const struct python_frame *frame,
+				bool has_key)
 {
 	const struct ksonde_python *python = &walk->runtime->python;
-	u64 name = ks_read(walk, code + python->code_name);
-	u64 file = ks_read(walk, code + python->code_file);
+	u64 name = ks_read(walk, frame->code + python->code_name);
+	u64 file = ks_read(walk, frame->code + python->code_file);
 
 	/* From 3.13, a frame of this kind waits under each inlined __init__. No traceback shows it. */
 	if (name == file && name && walk->runtime->version >= 13)
@@ -270,19 +286,19 @@ static noinline void name_frame(struct ks_walk *walk, u64 code, s32 position)
 	ks_place_begin(walk);
 	add_string(walk, KSONDE_TEXT_NAME, name);
 	add_string(walk, KSONDE_TEXT_FILE, file);
-	ks_add_frame(walk, ks_place_end(walk, find_line(walk, code, position)));
+	ks_add_frame(walk, ks_place_end(walk, find_line(walk, frame, has_key)));
 }
 
 static __always_inline void add_frame(struct ks_walk *walk, const struct python_frame *frame,
 				      bool has_key)
 {
-	u64 *first = walk->frame;
+	u64 key = ks_mix(frame->code_key, (u32)frame->position), *first = walk->frame;
 
-	if (likely(has_key) && ks_recall_frames(walk, frame->key))
+	if (likely(has_key) && ks_recall_frames(walk, key))
 		return;
-	name_frame(walk, frame->code, frame->position);
+	name_frame(walk, frame, has_key);
 	if (has_key)
-		ks_remember_frames(walk, frame->key, first);
+		ks_remember_frames(walk, key, first);
 }
 
 /* In 3.11 the loop links its _PyCFrame before it gives that a frame. */

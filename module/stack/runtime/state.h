@@ -10,6 +10,8 @@
 
 /* Enough for a very deep stack. It bounds what a process can make each of its samples cost. */
 #define KS_BUDGET 16384
+/* Enough for a usual one. It is all that a walk gets while long walks take too much of a CPU. */
+#define KS_LEAST_BUDGET 1024
 #define KS_MEMO_BITS 14
 #define KS_JVM_HEAPS 3
 /* Of one process. Any more show only their native frames. */
@@ -58,6 +60,9 @@ struct ks_walk {
 	u64 seed; /* changes with the epoch */
 	unsigned long address_limit;
 	s32 budget; /* of work, in about the cost of a read */
+	s32 first_budget;
+	u64 start_ns;
+	u64 paid_ns; /* when this CPU will have made up for its long walks */
 	u32 faults;
 	u64 *frame, *limit;
 	bool overflowed;

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stack/runtime/walk.h"
 
-#include "stack/runtime/memory.h"
+#include "stack/runtime/places.h"
+
+/* Long walks get a quarter of a CPU, so that no process can make the guard stop the session. */
+#define LONG_WALK_SHARE 4
+#define MOST_DEBT_NS 200000000LL
+#define SLOW_WALK_NS 100000
 
 static const struct ks_runtime_type *const types[KSONDE_LANGUAGES] = {
 	[KSONDE_PYTHON] = &ks_python, [KSONDE_JAVA] = &ks_hotspot, [KSONDE_JAVASCRIPT] = &ks_v8,
@@ -22,12 +27,33 @@ const char *ks_runtime_fault(const struct ksonde_runtime *runtime)
 	return NULL;
 }
 
-void ks_walk_begin(struct ks_walk *walk)
+static u64 slowness_key(const struct ks_walk *walk)
 {
+	return ks_mix(walk->lasting_seed, U64_MAX);
+}
+
+void ks_walk_begin(struct ks_walk *walk, u64 now_ns)
+{
+	s64 debt = walk->paid_ns - now_ns;
+
 	walk->lasting_seed = ks_mix(walk->secret, walk->space);
 	walk->seed = ks_mix(walk->lasting_seed, ~(u64)walk->epoch);
 	walk->address_limit = ks_user_word_limit();
+	walk->start_ns = now_ns;
 	walk->budget = KS_BUDGET;
+	/* The slow processes pay first. All have to if those keep forking. */
+	if (unlikely(debt > MOST_DEBT_NS) &&
+	    (debt > 2 * MOST_DEBT_NS || ks_memo_get(walk, slowness_key(walk))))
+		walk->budget = KS_LEAST_BUDGET;
+	walk->first_budget = walk->budget;
+}
+
+void ks_walk_end_long(struct ks_walk *walk, u64 now_ns)
+{
+	s64 took = max_t(s64, now_ns - walk->start_ns, 0);
+
+	walk->paid_ns = max_t(u64, walk->paid_ns, walk->start_ns) + took * LONG_WALK_SHARE;
+	ks_memo_set(walk, slowness_key(walk), took > SLOW_WALK_NS);
 }
 
 static void enter(struct ks_walk *walk, const struct ks_loaded_runtime *loaded, u64 *frame,

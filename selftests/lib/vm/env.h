@@ -11,7 +11,7 @@ const char *ks_env_source_name(const struct ks_vm_run *run);
 const void *ks_env_record(const struct ks_vm_run *run, u32 *size);
 bool ks_env_read(const struct ks_vm_run *run, void *to, u64 address, u32 size);
 u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 page);
-void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+void ks_env_walk(struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		 struct ksonde_sample *sample);
 void ks_env_write(const struct ks_vm_run *run, const struct ksonde_record *record);
 

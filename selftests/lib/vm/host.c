@@ -207,7 +207,7 @@ u32 ks_env_readable(const struct ks_vm_run *run, u64 address, u32 page)
 	return min_t(size_t, readable_from(run, address, &bytes) ?: 1, page - address % page);
 }
 
-void ks_env_walk(const struct ks_vm_run *run, enum ksonde_op op, u64 operand,
+void ks_env_walk(struct ks_vm_run *run, enum ksonde_op op, u64 operand,
 		 struct ksonde_sample *sample)
 {
 	bool kernel = op == KSONDE_OP_KERNEL_STACK;

@@ -41,5 +41,5 @@ void walk_env_init(struct walk_env *env)
 void walk_env_begin(struct walk_env *env)
 {
 	current = env;
-	ks_walk_begin(&env->walk);
+	ks_walk_begin(&env->walk, env->now_ns);
 }

@@ -12,6 +12,7 @@ struct walk_env {
 	enum ks_code (*code_at)(struct walk_env *env, u64 address);
 	bool (*send_place)(struct walk_env *env);
 	u64 registers[32];
+	u64 now_ns;
 	struct ks_memo_entry memo[1 << KS_MEMO_BITS];
 };
 
