@@ -22,6 +22,7 @@ Try and test (these install what they lack from Debian's packages)
   make test-fuzz        a few seconds of each fuzzer, from a fixed seed
   make test-debug       the kernel-facing tests under KASAN, lockdep and kmemleak
   make test-newest      the guest tests on Debian's newest kernel, and a build of the module for arm64
+  make test-runtimes    each language in many versions, from conda-forge; PARTS='...' for only some
   make torture          half an hour of abuse on the debug kernel; SEED=, MINUTES=, PARTS=
   make guest CMD='...'  run a command beside the module; GUESTS='...', RUN_FLAGS='...'
   make test-install     install, use and remove ksonde in guests: slow

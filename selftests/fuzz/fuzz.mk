@@ -20,6 +20,7 @@ $(FUZZ_OBJECTS): OBJECT_FLAGS := $(TEST_CPPFLAGS)
 # The unit tests whose inputs become seeds.
 SEED_TESTS_recording := recording_format report_analysis info
 SEED_TESTS_perfdata := $(filter perfdata% stitch% lbr%,$(UNIT_TESTS:_test=))
+SEED_TESTS_runtime := runtime_walk
 SEED_TESTS_vm := vm vm_maps
 SEED_TESTS_script := $(filter script%,$(UNIT_TESTS:_test=))
 SEED_TESTS := $(sort $(foreach fuzzer,$(FUZZERS),$(SEED_TESTS_$(fuzzer))))
@@ -31,7 +32,7 @@ $(BUILD)/%_fuzz: $(OBJ)/selftests/fuzz/%_fuzz.o $(filter-out %_fuzz.o,$(FUZZ_OBJ
 
 .PHONY: fuzz fuzzers fuzz-seeds test-fuzz
 fuzzers:
-	@$(INSTALL) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES) llvm
+	@$(INSTALL) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES) llvm nodejs
 	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' \
 		$(FUZZERS:%=$(BUILD)/fuzz/%_fuzz)
 
@@ -48,7 +49,8 @@ fuzz: fuzzers
 BRIEF := $(BUILD)/fuzz/brief
 GUIDING_OBJECTS := $(patsubst %.c,$(BRIEF)/%.o,userspace/recording/reader.c \
 	userspace/recording/decoder.c $(filter-out %_fuzz.c,$(wildcard selftests/fuzz/*.c \
-	module/vm/*.c $(patsubst %,userspace/%/*.c,perfdata script unwind))))
+	module/vm/*.c module/stack/runtime/*.c \
+	$(patsubst %,userspace/%/*.c,perfdata script unwind))))
 
 $(BRIEF)/%.o: %.c $(OBJ)/%.o
 	$(call say,FUZZ,$<)
@@ -63,7 +65,7 @@ $(BRIEF)/%_fuzz: $(BRIEF)/selftests/fuzz/%_fuzz.o $(GUIDING_OBJECTS) $(UNIT_LINK
 .SECONDARY: $(GUIDING_OBJECTS) $(ALL_FUZZERS:%=$(BRIEF)/selftests/fuzz/%_fuzz.o)
 
 test-fuzz:
-	@$(INSTALL) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES) gcc-aarch64-linux-gnu
+	@$(INSTALL) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES) gcc-aarch64-linux-gnu nodejs
 	+@$(SUBMAKE) $(FUZZERS:%=$(BRIEF)/%_fuzz)
 	+@$(MAKE) fuzz-seeds
 	@selftests/fuzz/run brief $(FUZZERS)

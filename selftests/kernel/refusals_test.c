@@ -175,6 +175,20 @@ TEST(a_bad_table_is_refused_and_a_dropped_one_returns_to_the_quota)
 	EXPECT_EQ(0, bare_status(&bare).table_bytes);
 }
 
+TEST(a_runtime_needs_a_description_that_makes_sense)
+{
+	struct bare bare = bare_create((struct session_request){ .unwind = KSONDE_UNWIND_TABLES }, true);
+
+#define BIND(...) control_bind_file(bare.control, bare.id, 9999, 0, &(struct ksonde_runtime){ __VA_ARGS__ })
+	EXPECT_REFUSED(EINVAL, "no known language", BIND(KSONDE_NO_LANGUAGE));
+	EXPECT_REFUSED(EINVAL, "no known language", BIND(KSONDE_LANGUAGES));
+	EXPECT_REFUSED(EINVAL, "route", BIND(KSONDE_PYTHON, .root.route = KSONDE_ROUTES));
+	EXPECT_REFUSED(EINVAL, "ends before", BIND(KSONDE_PYTHON, .loop = { { 2, 1 } }));
+	EXPECT_REFUSED(ENOENT, "no such file", BIND(KSONDE_PYTHON));
+	bare = bare_create((struct session_request){ .unwind = KSONDE_UNWIND_FRAME_POINTER }, true);
+	EXPECT_REFUSED(EINVAL, "by table", BIND(KSONDE_PYTHON));
+}
+
 TEST(only_the_owner_drives_a_session_or_reads_its_data)
 {
 	struct bare bare = bare_create(no_user_stacks, true);

@@ -20,7 +20,8 @@ format:
 
 lint:
 	@$(INSTALL) $(BUILD_PACKAGES) $(OPTIONAL_PACKAGES) gcc-aarch64-linux-gnu kmod perl \
-		clang-format clang-tidy shellcheck sparse nodejs node-typescript golang-go
+		clang-format clang-tidy shellcheck sparse nodejs node-typescript golang-go \
+		$(LAYOUT_PACKAGES)
 	+@$(SUBMAKE) --keep-going --output-sync lint-format lint-checkpatch lint-layers \
 		lint-circles lint-shell lint-js lint-go lint-user lint-module
 
@@ -68,6 +69,8 @@ TIDY_FLAGS := -fno-caret-diagnostics
 # A quarter of the analyser's usual budget for a function, which most never reach.
 TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=50000
 USER_FLAGS := -std=gnu11 -pthread $(TOOL_CPPFLAGS) $(TEST_CPPFLAGS) $(WARNINGS) -O2
+
+$(LINT)/$(WORKLOAD_SRC)/layouts/%: private USER_FLAGS += -w $(call layout_flags,$(firstword $(subst ., ,$(@F))))
 
 lint-user: $(USER_SOURCES:%=$(LINT)/%.tidy) $(TOOL_SOURCES:%=$(LINT)/%.sparse)
 

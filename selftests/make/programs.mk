@@ -17,7 +17,7 @@ UNIT_TESTS := $(call test_names,$(wildcard selftests/unit/*_test.c))
 
 # tests_for GUEST_PATTERN: a guest test's second line lists the suites that run it.
 tests_for = $(call test_names,$(shell grep -lE '^/. Suites:.* ($(1))[ -]' $(GUEST_TEST_SOURCES)))
-ARCH_TESTS := $(call tests_for,$(if $(filter arm64,$(ARCH)),arm64,x86$(if $(T),|torture)))
+ARCH_TESTS := $(call tests_for,$(if $(filter arm64,$(ARCH)),arm64,x86$(if $(T),|torture|runtimes)))
 # T= also takes a test to a guest that does not usually run it.
 tests_of_guest = $(if $(T),$(ARCH_TESTS),$(filter $(ARCH_TESTS),$(call tests_for,$(1))))
 UNLISTED_TESTS := $(shell grep -L '^/. Suites: ' $(GUEST_TEST_SOURCES))

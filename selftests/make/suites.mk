@@ -25,7 +25,7 @@ OPTIONAL_PACKAGES := libcapstone-dev libncurses-dev libpfm4-dev libdebuginfod-de
 TEST_PACKAGES := $(OPTIONAL_PACKAGES) g++ groff-base libxml2-utils libyajl-dev sqlite3 \
 	$(WORKLOAD_PACKAGES)
 # Only tests on this machine run these.
-UNIT_PACKAGES := chromium tmux gcc-12-multilib g++-aarch64-linux-gnu
+UNIT_PACKAGES := chromium nodejs tmux gcc-12-multilib g++-aarch64-linux-gnu
 GUEST_PACKAGES = $(BUILD_PACKAGES) busybox-static cpio kmod sqlite3 \
 	$(if $(filter x86-% debug newest,$(GUESTS)),qemu-system-x86) \
 	$(if $(filter arm64,$(GUESTS)),qemu-system-arm gcc-aarch64-linux-gnu) \
@@ -122,9 +122,16 @@ test-newest: guest-files
 	@$(HARNESS)/build-newest-arm64 $(FRAME_LIMIT)
 	@$(HARNESS)/run-suites newest
 
+.PHONY: test-runtimes
+test-runtimes: override GUESTS := x86-6.12
+test-runtimes: guest-packages
+	@$(INSTALL) libpython3.11-testsuite
+	+@$(SUBMAKE) tree-unit tree-x86-6.12 T='runtime_walk runtime_chains runtime_python runtime_moments'
+	@$(HARNESS)/runtimes $(PARTS)
+
 .PHONY: torture
 torture: guest-packages
-	+@$(SUBMAKE) tree-$(firstword $(GUESTS)) T='torture stress nmi'
+	+@$(SUBMAKE) tree-$(firstword $(GUESTS)) T='torture stress nmi runtime_python'
 	@$(HARNESS)/torture $(firstword $(GUESTS)) $(or $(SEED),$$$$) $(or $(MINUTES),30) $(PARTS)
 
 # Counted tests are left out, since only an emulator counts that way, and those that change a kernel.

@@ -26,7 +26,9 @@ function outer(): void
 	produce()->current(); // at outer
 }
 
-echo "ready\n";
+printf("ready %d\n", getmypid());
+while (ob_get_level()) ob_end_flush();
+flush();
 for ($end = microtime(true) + (float)($argv[1] ?? $_SERVER['SECONDS']); microtime(true) < $end;) {
 	outer(); // at main
 }

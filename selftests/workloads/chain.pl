@@ -22,7 +22,7 @@ sub outer {
 }
 
 local $| = 1;
-print "ready\n";
+print "ready $$\n";
 for (my $end = time + $ARGV[0]; time <= $end;) {
 	outer(); # at main
 }

@@ -10,7 +10,7 @@ bridge = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "bridge.so"))
 
 
 def spin(total=0):
-    for i in range(100000): total += i  # at spin
+    for i in range(500000): total += i  # at spin
 
 
 class Gauge:
@@ -30,7 +30,7 @@ async def outer():
 
 
 def main():
-    print("ready", flush=True)
+    print(f"ready {os.getpid()}", flush=True)
     end = time.monotonic() + float(sys.argv[1])
     while time.monotonic() < end:
         try:

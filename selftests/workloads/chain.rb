@@ -24,5 +24,5 @@ def main
 end
 
 $stdout.sync = true
-puts 'ready'
+puts "ready #{Process.pid}"
 Thread.new { main }.join

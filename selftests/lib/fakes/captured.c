@@ -47,19 +47,22 @@ static void take_window(struct sink *sink)
 static void take_object(struct sink *sink, const struct sink_object *object)
 {
 	*vector_add(&self(sink)->objects) =
-		(struct captured_frame){ xstrdup(object->path), object->unnamed_cause };
+		(struct captured_frame){ xstrdup(object->path), object->unnamed_cause, object->kind == OBJECT_LANGUAGE };
 }
 
 static void take_frame(struct sink *sink, const struct sink_frame *frame)
 {
 	const struct captured_frame *object = numbered(&self(sink)->objects, frame->object);
 	const char *function = frame->places[0].function;
+	char *name;
 
-	*vector_add(&self(sink)->frames) = (struct captured_frame){
-		*function ? xstrdup(function) :
-			    xasprintf("%s+0x%jx", object->name, (uintmax_t)frame->function_start),
-		object->cause,
-	};
+	if (!*function)
+		name = xasprintf("%s+0x%jx", object->name, (uintmax_t)frame->function_start);
+	else if (object->is_source)
+		name = xasprintf("%s:%u", function, frame->places[0].line);
+	else
+		name = xstrdup(function);
+	*vector_add(&self(sink)->frames) = (struct captured_frame){ name, object->cause };
 }
 
 static void take_node(struct sink *sink, const struct sink_node *node)

@@ -15,7 +15,7 @@ struct captured_thread {
 struct captured_sample {
 	struct sink_sample given;
 	struct captured_thread thread;
-	/* "root;...;leaf". A frame without a name is PATH+0xSTART. */
+	/* "root;...;leaf". A frame without a name is PATH+0xSTART, and a language's is NAME:LINE. */
 	char *stack;
 	enum unnamed_cause leaf_cause;
 };
@@ -23,6 +23,7 @@ struct captured_sample {
 struct captured_frame {
 	char *name;
 	enum unnamed_cause cause;
+	bool is_source; /* of an object */
 };
 
 struct captured {

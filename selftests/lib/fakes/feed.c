@@ -63,6 +63,31 @@ void feed_module(struct resolver *resolver)
 	journal(resolver, &record.header, KSONDE_RECORD_MODULE, sizeof(record));
 }
 
+static void add_text(struct ksonde_record *record, enum ksonde_text_role role, const char *bytes)
+{
+	struct ksonde_text *text = (void *)record + record->size;
+
+	*text = (struct ksonde_text){ strlen(bytes), role, KSONDE_LATIN_1 };
+	memcpy(text + 1, bytes, text->size);
+	record->size += sizeof(*text) + (text->size + 7) / 8 * 8;
+}
+
+uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function, const char *file,
+		    uint32_t line)
+{
+	static uint64_t places;
+	AUTO_FREE struct ksonde_place_record *record = xcalloc(1, KSONDE_MAX_PLACE_RECORD);
+
+	*record = (struct ksonde_place_record){ { sizeof(*record), KSONDE_RECORD_PLACE },
+						ksonde_unnamed_frame(KSONDE_PYTHON) | ++places,
+						space,
+						.line = line };
+	add_text(&record->header, KSONDE_TEXT_NAME, function);
+	add_text(&record->header, KSONDE_TEXT_FILE, file);
+	must(resolver_add_samples(resolver, 0, record, record->header.size));
+	return record->frame;
+}
+
 void feed_sample(struct resolver *resolver, const struct ksonde_sample *head,
 		 const uint64_t *frames, enum ksonde_sample_part_type type, const void *part,
 		 size_t size)

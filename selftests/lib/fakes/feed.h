@@ -14,6 +14,10 @@ void feed_mapping(struct resolver *resolver, struct ksonde_mapping_record mappin
 void feed_end(struct resolver *resolver, enum ksonde_record_type type, uint32_t id);
 void feed_module(struct resolver *resolver);
 
+/* A Python function at @line of @file. Returns its frame. */
+uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function, const char *file,
+		    uint32_t line);
+
 /* @head has the counts of @frames, and the flags for the @size bytes of @parts. */
 void feed_sample(struct resolver *resolver, const struct ksonde_sample *head,
 		 const uint64_t *frames, enum ksonde_sample_part_type type, const void *part,

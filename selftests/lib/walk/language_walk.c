@@ -9,6 +9,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "lib/seed.h"
 #include "lib/walk/walk_env.h"
 #include "resolve/places.h"
 #include "runtime/runtime.h"
@@ -23,8 +24,11 @@ struct language_walker {
 	struct live_process *process;
 	struct spaces spaces;
 	struct places places;
-	struct idmap names; /* by binary; only for those that have been searched for a runtime */
-	unsigned int odds;
+	struct idmap names; /* by binary */
+	bool keeps_seeds;
+	FILE *tape; /* while a seed is being written */
+	char *seed;
+	size_t seed_size;
 	char *text;
 	__u64 frames[MAX_FRAMES], sps[MAX_FRAMES], merged[MAX_FRAMES];
 	struct ksonde_runs *runs;
@@ -35,6 +39,40 @@ static struct language_walker *walker_of(const struct walk_env *env)
 	return container_of(env, struct language_walker, env);
 }
 
+static u64 answer(struct walk_env *env, u64 value)
+{
+	if (walker_of(env)->tape)
+		fwrite(&value, sizeof(value), 1, walker_of(env)->tape);
+	return value;
+}
+
+static void begin_seed(struct language_walker *walker, struct ks_bare_frame frame)
+{
+	struct ks_walk *walk = &walker->env.walk;
+	struct walk_tape tape = { *walk->loaded->is,	walk->loaded->bias,
+				  walk->thread_pointer, .pc = frame.pc,
+				  frame.sp,		frame.fp,
+				  frame.is_interrupted * TAPE_INTERRUPTED | frame.has_registers * TAPE_HAS_REGISTERS };
+
+	if (!walker->keeps_seeds)
+		return;
+	memcpy(tape.registers, walker->env.registers, sizeof(tape.registers));
+	walk->space++;
+	walk_env_begin(&walker->env);
+	walker->tape = open_memstream(&walker->seed, &walker->seed_size);
+	fwrite(&tape, sizeof(tape), 1, walker->tape);
+}
+
+static void end_seed(struct language_walker *walker)
+{
+	if (!walker->tape)
+		return;
+	fclose(TAKE(walker->tape));
+	if (walker->seed_size > sizeof(struct walk_tape))
+		seed_keep(walker->seed, walker->seed_size, "runtime");
+	free(walker->seed);
+}
+
 static bool read_word(struct walk_env *env, u64 address, u64 *value)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -42,13 +80,11 @@ static bool read_word(struct walk_env *env, u64 address, u64 *value)
 	struct language_walker *walker = walker_of(env);
 
 	if (process_vm_readv(walker->process->pid, &here, 1, &there, 1, 0) != sizeof(*value))
-		return false;
-	if (walker->odds && !(random() % walker->odds))
-		*value = random() % 2 ? *value ^ 1ULL << random() % 64 : address - random() % 16 * 8;
-	return true;
+		*value = TAPE_FAULT;
+	return answer(env, *value) != TAPE_FAULT;
 }
 
-static enum ks_code code_at(struct walk_env *env, u64 address)
+static enum ks_code find_code(struct walk_env *env, u64 address)
 {
 	struct live_process *process = walker_of(env)->process;
 	const struct live_mapping *mapping = live_mapping_at(process, address);
@@ -59,6 +95,11 @@ static enum ks_code code_at(struct walk_env *env, u64 address)
 	mapping = live_mapping_at(process, env->walk.loaded->code.start);
 	return mapping && !strcmp(binary_path(mapping->binary), binary_path(binary)) ? KS_RUNTIME_CODE :
 										       KS_OTHER_CODE;
+}
+
+static enum ks_code code_at(struct walk_env *env, u64 address)
+{
+	return answer(env, find_code(env, address));
 }
 
 static bool send_place(struct walk_env *env)
@@ -109,9 +150,9 @@ struct language_walker *language_walker_open(pid_t pid)
 	return walker;
 }
 
-void language_walker_garble(struct language_walker *walker, unsigned int odds)
+const struct ksonde_runtime *language_walker_runtime(const struct language_walker *walker)
 {
-	walker->odds = odds;
+	return walker->env.walk.loaded->is;
 }
 
 struct ksonde_thread {
@@ -138,7 +179,9 @@ static int step_in_runtime(struct language_walker *walker, struct ksonde_cursor 
 
 	if (ksonde_cursor_register(cursor, &thread, LIVE_MACHINE, KSONDE_FP(LIVE_MACHINE), &bare.fp))
 		bare.fp = 0;
+	begin_seed(walker, bare);
 	end = ks_walk_step(&walker->env.walk, &bare, frame, walker->frames + MAX_FRAMES);
+	end_seed(walker);
 	if (end != KS_FOREIGN)
 		ks_cursor_take(cursor, &bare);
 	return end;
@@ -194,11 +237,11 @@ static void print_frame(struct language_walker *walker, FILE *file, uint64_t fra
 	const struct place *place = places_find(&walker->places, frame);
 
 	if (!ksonde_kind_of_frame(frame)) {
-		if (code_at(&walker->env, frame) != KS_RUNTIME_CODE || getenv("NATIVE"))
+		if (code_at(&walker->env, frame) != KS_RUNTIME_CODE)
 			print_native(walker, file, frame);
 	} else if (!place || !place->name.function) {
 		fputs(";[unnamed]", file);
-	} else if (!place->is_stub || getenv("NATIVE")) {
+	} else if (!place->is_stub) {
 		fprintf(file, ";%s:%u", place->name.function, place->line);
 	}
 }
@@ -239,10 +282,12 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 	native = walk_native(walker);
 	count = native.count;
 	end = native.end;
+	begin_seed(walker, (struct ks_bare_frame){});
 	if (ks_walk_list(&walker->env.walk, &native, walker->runs, MAX_FRAMES)) {
 		count = ksonde_merge_runs(walker->runs, &native, walker->merged, MAX_FRAMES, &end);
 		frames = walker->merged;
 	}
+	end_seed(walker);
 	ptrace(PTRACE_DETACH, thread, NULL, NULL);
 
 	free(walker->text);
@@ -251,5 +296,13 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 	while (count)
 		print_frame(walker, file, frames[--count]);
 	fclose(file);
+	return walker->text;
+}
+
+const char *language_walk_for_seeds(struct language_walker *walker, pid_t thread)
+{
+	walker->keeps_seeds = true;
+	language_walk(walker, thread);
+	walker->keeps_seeds = false;
 	return walker->text;
 }

@@ -6,6 +6,8 @@
 #ifndef LIB_WALK_LANGUAGE_WALK_H
 #define LIB_WALK_LANGUAGE_WALK_H
 
+#include <ksonde/runtime.h>
+
 #include "lib/walk/live_walk.h"
 
 struct language_walker;
@@ -17,7 +19,9 @@ struct language_walker *language_walker_open(pid_t pid);
  * out. It starts with "[root]" or "[truncated]", and is good until the next call.
  */
 const char *language_walk(struct language_walker *walker, pid_t thread);
-/* From now on, about one read in @odds gives a wrong word. */
-void language_walker_garble(struct language_walker *walker, unsigned int odds);
+/* The same, with nothing remembered. Each call of the runtime's code becomes a seed for the fuzzer. */
+const char *language_walk_for_seeds(struct language_walker *walker, pid_t thread);
+/* NULL if the process has no runtime that can be walked. */
+const struct ksonde_runtime *language_walker_runtime(const struct language_walker *walker);
 
 #endif

@@ -5,6 +5,22 @@
 
 #include "stack/runtime/state.h"
 
+/* The fuzzer's input: where a walk starts, and then the answer to each of its questions. */
+struct walk_tape {
+	struct ksonde_runtime runtime;
+	u64 bias;
+	u64 thread_pointer;
+	u64 registers[32];
+	u64 pc, sp, fp;
+	u64 flags;
+	u64 answers[];
+};
+
+#define TAPE_INTERRUPTED 1
+#define TAPE_HAS_REGISTERS 2
+/* The answer for a word that cannot be read. */
+#define TAPE_FAULT 0xfa17fa17fa17fa17ULL
+
 /* Its owner sets the callbacks, the registers and the walk's runtimes. */
 struct walk_env {
 	struct ks_walk walk;

@@ -4,11 +4,9 @@
 #define LAYOUTS_FACT_H
 
 #include <ksonde/runtime.h>
-#include <stddef.h>
-#include <stdio.h>
 
 #define FACT(field, value) \
-	printf(#field " %zu %zu\n", offsetof(struct ksonde_runtime, field), (size_t)(value))
-#define MEMBER(field, type, member) FACT(field, offsetof(type, member))
+	__builtin_printf(#field " %zu %zu\n", __builtin_offsetof(struct ksonde_runtime, field), (size_t)(value))
+#define MEMBER(field, type, member) FACT(field, __builtin_offsetof(type, member))
 
 #endif
