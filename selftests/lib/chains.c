@@ -118,8 +118,6 @@ bool chain_holds(const struct folded *folded, const char *pattern)
 	size_t whole = folded_count(folded, "%s", pattern), all = folded->lines.count;
 
 	fprintf(stderr, "# %zu of %zu stacks have the chain\n", whole, all);
-	if (all >= 100 && whole * 100 >= all * 99)
-		return true;
 	folded_agree(folded, "...", pattern);
-	return false;
+	return all >= 100 && whole * 100 >= all * 99;
 }

@@ -64,8 +64,8 @@ TEST(cpythons_tests_have_the_frames_of_their_tracebacks)
 
 	ASSERT_STATUS(0, run_shell("ksonde record " AT_GETPPID " --max-frames 4096 -- /usr/bin/python3 -B %s moments %d",
 				   beside_test("workloads/moments.py"), MOMENTS));
-	/* The signal's handler has two frames. */
-	verdict = compare("python3", ";stop:", 2);
+	/* The traceback starts below the signal's handler. */
+	verdict = compare("python3", ";stop:", 1);
 	EXPECT_EQ(MOMENTS, verdict.same);
 }
 

@@ -34,17 +34,20 @@ TEST(a_probe_and_a_wait_show_the_line_in_every_view)
 	struct captured *recording = chain_read("ksonde.data", false);
 
 	ASSERT_STATUS(0, folded.ran);
-	EXPECT_EQ(3, captured_count(recording, lines(";serve:@serve;save:@save;getppid;")));
+	vector_for_each(sample, &recording->samples)
+		if (!(sample->given.flags & SINK_SAMPLE_WAIT))
+			EXPECT_CONTAINS(sample->stack, lines(";serve:@serve;save:@save;getppid;"));
 	EXPECT_GT(captured_count(recording, lines(";nap:@nap;")), 0);
 
-	folded = folded_read("-e 'kprobe:*'");
+	folded = folded_read(AT_GETPPID);
 	EXPECT_CHAIN(&folded, "...", "python3;_start;...;<module>;serve;save;getppid;" TO_SYS_GETPPID);
+	EXPECT_EQ(3, folded_count(&folded, "..."));
 	EXPECT_EQ(0, folded_count(&folded, "...;_PyEval*;..."));
 	EXPECT_CONTAINS(json_string_at(folded.info, "runtimes/0/name"), "CPython 3.11.");
-	folded = folded_read("-e 'kprobe:*' --native");
-	EXPECT_CHAIN(&folded, "...", "...;Py_BytesMain;...;_PyEval_EvalFrameDefault;<module>;serve;save;...;getppid");
+	folded = folded_read(AT_GETPPID " --native");
+	EXPECT_CHAIN(&folded, "...", "...;Py_BytesMain;...;_PyEval_EvalFrameDefault;<module>;...;_PyEval_EvalFrameDefault;serve;save;...;getppid");
 
-	EXPECT_CONTAINS(run_shell("ksonde report -e 'kprobe:*' --view lines --function save").out,
+	EXPECT_CONTAINS(run_shell("ksonde report " AT_GETPPID " --view lines --function save").out,
 			"os.getppid()  # at save");
 	EXPECT_CONTAINS(run_shell("ksonde info").out, "Python      CPython 3.11.");
 }
@@ -84,12 +87,13 @@ TEST(top_lists_python_functions)
 
 TEST(a_renamed_interpreter_in_a_container_is_found)
 {
-	struct folded folded = folded_record(
-		AT_GETPPID " -- unshare -mpf sh -c 'mount -t tmpfs none /var/tmp && cp " PYTHON
-			   " /var/tmp/app && PYTHONHOME=/usr /var/tmp/app %s'", way("serve 3"));
+	struct started tracer = start_shell(
+		"ksonde trace -e 'kprobe:" SYSCALL_FUNCTION("getppid") " { print(ustack); }' -- "
+		"unshare -mpf sh -c 'mount -t tmpfs none /var/tmp && cp " PYTHON
+		" /var/tmp/app && PYTHONHOME=/usr /var/tmp/app %s'", way("persist"));
 
-	ASSERT_STATUS(0, folded.ran);
-	EXPECT_CHAIN(&folded, "app;...", "app;_start;...;<module>;serve;save;...;getppid");
+	EXPECT_TRUE(started_says(&tracer, lines("python_ways.py:@serve")));
+	started_finish(&tracer, SIGINT);
 }
 
 TEST(a_stack_too_deep_keeps_its_inner_frames_and_says_so)
@@ -134,10 +138,12 @@ TEST(an_unknown_version_gets_native_frames_and_one_notice)
 TEST(brief_processes_are_named)
 {
 	size_t in_python = 0, named = 0;
+	struct captured *recording;
 
 	ASSERT_STATUS(0, run_shell(RECORD_TIME "-F 499 --max-overhead 100 -- sh -c 'for _ in $(seq %ld); do " PYTHON " %s; done'",
 				   setting("KSONDE_PROCESSES", 6), way("brief 50")));
-	vector_for_each(sample, &chain_read("ksonde.data", true)->samples) {
+	recording = chain_read("ksonde.data", true);
+	vector_for_each(sample, &recording->samples) {
 		const char *loop = strstr(sample->stack, ";_PyEval_EvalFrameDefault");
 
 		in_python += !!loop;

@@ -30,7 +30,7 @@ public class Chain {
 		System.load(System.getProperty("java.class.path") + "/bridge.so");
 		for (int i = 0; i < 20000; i++)
 			outer();
-		rounds = 5000000;
+		rounds = 30000000;
 		System.out.println("ready " + ProcessHandle.current().pid());
 		long end = System.nanoTime() + (long)(Double.parseDouble(args[0]) * 1e9);
 		while (System.nanoTime() < end)

@@ -29,7 +29,7 @@ function main() {
 
 	for (let i = 0; i < 50000; i++)
 		gauge.outer();
-	rounds = 5000000;
+	rounds = 30000000;
 	require("fs").writeSync(1, `ready ${process.pid}\n`);
 	const end = Date.now() + 1000 * Number(process.argv[2]);
 	while (Date.now() < end)

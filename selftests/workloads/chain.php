@@ -5,7 +5,7 @@ namespace Chain;
 
 function spin(int $total = 0): void
 {
-	for ($i = 0; $i < 1000000; $i++) $total += $i; // at spin
+	for ($i = 0; $i < 20000000; $i++) $total += $i; // at spin
 }
 
 class Gauge

@@ -10,7 +10,7 @@ my $bridge = DynaLoader::dl_load_file($0 =~ s/chain[.]pl$/bridge.so/r);
 DynaLoader::dl_install_xsub('Chain::cross', DynaLoader::dl_find_symbol($bridge, 'cross_from_perl'));
 
 sub spin {
-	my $total = 0; $total += $_ for 1 .. 200_000; return; # at spin
+	my $total = 0; $total += $_ for 1 .. 2_000_000; return; # at spin
 }
 
 sub inner {

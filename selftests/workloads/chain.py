@@ -10,7 +10,7 @@ bridge = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "bridge.so"))
 
 
 def spin(total=0):
-    for i in range(500000): total += i  # at spin
+    for i in range(5000000): total += i  # at spin
 
 
 class Gauge:

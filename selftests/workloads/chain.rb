@@ -4,7 +4,7 @@ require_relative 'bridge'
 
 class Gauge
   def self.spin(count = 0)
-    count += 1 while count < 500_000 # at spin
+    count += 1 while count < 5_000_000 # at spin
   end
 
   def inner

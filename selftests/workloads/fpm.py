@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
 """Has a forked worker of PHP-FPM run the script argv[1] for argv[2] seconds, and prints its reply."""
+import contextlib
 import socket
 import struct
 import subprocess
@@ -22,7 +23,9 @@ def parameter(name, value):
 with open("fpm.conf", "w", encoding="ascii") as settings:
     settings.write("error_log = fpm.log\n[pool]\nlisten = fpm.socket\npm = static\n"
                    "pm.max_children = 2\nphp_value[max_execution_time] = 0\n")
-with subprocess.Popen("exec /usr/sbin/php-fpm8* -F -R -p $PWD -y fpm.conf", shell=True) as server:
+server = subprocess.Popen("exec /usr/sbin/php-fpm8* -F -R -p $PWD -y fpm.conf", shell=True)
+# The connection is reset if the worker is killed.
+with contextlib.suppress(ConnectionResetError):
     client = socket.socket(socket.AF_UNIX)
     while client.connect_ex("fpm.socket") and server.poll() is None:
         time.sleep(0.1)
@@ -35,4 +38,5 @@ with subprocess.Popen("exec /usr/sbin/php-fpm8* -F -R -p $PWD -y fpm.conf", shel
         _, kind, _, size, padding = HEADER.unpack(header)
         content = reply.read(size + padding)[:size]
         print(content.decode() if kind == OUTPUT else "", end="", flush=True)
-    server.terminate()
+server.terminate()
+server.wait()

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Runs some of CPython's tests. A timer stops them, to write "FROM TO FRAMES" to the file argv[1]."""
+"""Runs some of CPython's tests, and stops them argv[2] times to write "FROM TO FRAMES" to argv[1]."""
 import os
-import random
 import signal
 import sys
 import time
@@ -20,24 +19,15 @@ def stop(_, frame):
     # Where the traceback has no line, it has no answer.
     if not any(frame.endswith(":None") for frame in frames):
         moments.append(f"{start} {time.monotonic_ns()} {';'.join(frames)}\n")
-    if len(moments) == int(sys.argv[2]):
+    if len(moments) >= int(sys.argv[2]):
         output.writelines(moments)
         output.flush()
         os._exit(0)
 
 
-def on_timer(number, frame):
-    # Some tests run near the limit of recursion.
-    try:
-        stop(number, frame)
-    except RecursionError:
-        pass
-    signal.setitimer(signal.ITIMER_VIRTUAL, random.uniform(0.02, 0.2))
-
-
 moments = []
 output = open(sys.argv[1], "w", encoding="utf-8")
-signal.signal(signal.SIGVTALRM, on_timer)
-signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
+signal.signal(signal.SIGVTALRM, stop)
+signal.setitimer(signal.ITIMER_VIRTUAL, 0.1, 0.1)
 while True:
     unittest.main(module=None, argv=["-", "-q"] + [f"test.test_{name}" for name in TESTS], exit=False)

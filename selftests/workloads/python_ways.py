@@ -15,10 +15,13 @@ def nap():
 
 
 def serve(times):
-    print(f"ready {os.getpid()}", flush=True)
-    time.sleep(1)
     save(times)  # at serve
     nap()
+
+
+def persist():
+    while True:
+        serve(1)
 
 
 def churn(count):
