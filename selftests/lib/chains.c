@@ -46,8 +46,8 @@ char *chain_command(const struct chain *chain)
 	const char *folder = strstr(chain->arguments, "%s");
 
 	return xasprintf("%s %.*s%s%s 3600", getenv("KSONDE_RUNTIME") ?: chain->program,
-			 (int)(folder - chain->arguments), chain->arguments, beside_test("workloads"),
-			 folder + strlen("%s"));
+			 (int)(folder - chain->arguments), chain->arguments,
+			 beside_test("workloads"), folder + strlen("%s"));
 }
 
 char *chain_lines(const char *source, const char *frames)
@@ -56,7 +56,8 @@ char *chain_lines(const char *source, const char *frames)
 	char *pattern = "";
 
 	for (; (at = strchr(frames, '@')); frames = at + strcspn(at, ";")) {
-		const char *mark = strstr(text, xasprintf(" at %.*s\n", (int)strcspn(at + 1, ";"), at + 1));
+		const char *mark =
+			strstr(text, xasprintf(" at %.*s\n", (int)strcspn(at + 1, ";"), at + 1));
 
 		pattern = xasprintf("%s%.*s%u", pattern, (int)(at - frames), frames,
 				    count_lines(xstrndup(text, strchr(mark, '\n') + 1 - text)));
@@ -69,7 +70,10 @@ pid_t chain_await(const struct started *started)
 	/* An emulated JVM under KASAN takes minutes to start. */
 	for (int minutes = 0; minutes < 5; minutes++)
 		if (started_says(started, "ready "))
-			return strtol(strstr(system_read("/proc/self/fd/%d", started->out), "ready ") + strlen("ready "), NULL, 10);
+			return strtol(strstr(system_read("/proc/self/fd/%d", started->out),
+					     "ready ") +
+					      strlen("ready "),
+				      NULL, 10);
 	fprintf(stderr, "# it never got ready: %s\n", started_finish(started, SIGKILL).err);
 	abort();
 }
@@ -88,8 +92,9 @@ struct captured *chain_read(const char *name, bool native)
 
 void chain_add(struct folded *folded, bool is_complete, const char *stack)
 {
-	*vector_add(&folded->lines) =
-		(struct folded_line){ xasprintf("[%s];%s", is_complete ? "root" : "truncated", stack), 1 };
+	*vector_add(&folded->lines) = (struct folded_line){
+		xasprintf("[%s];%s", is_complete ? "root" : "truncated", stack), 1
+	};
 }
 
 struct folded chain_stacks(const struct captured *recording, pid_t pid, uint64_t from, uint64_t to)
@@ -109,7 +114,8 @@ struct folded chain_stacks(const struct captured *recording, pid_t pid, uint64_t
 	}
 	vector_for_each(sample, &recording->samples)
 		if (sample->thread.tid == busiest && sample->given.time - from <= to - from)
-			chain_add(&folded, sample->given.user_end == KSONDE_END_COMPLETE, sample->stack);
+			chain_add(&folded, sample->given.user_end == KSONDE_END_COMPLETE,
+				  sample->stack);
 	return folded;
 }
 

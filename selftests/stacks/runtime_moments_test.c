@@ -43,7 +43,9 @@ static struct verdict compare(const char *comm, const char *mark, size_t skipped
 		/* A collection may stop the thread a second time, elsewhere. */
 		vector_for_each(sample, &recording->samples) {
 			uint64_t end = sample->given.time;
-			uint64_t start = end - (sample->given.flags & SINK_SAMPLE_WAIT ? sample->given.weight : 0);
+			uint64_t start = end - (sample->given.flags & SINK_SAMPLE_WAIT ?
+							sample->given.weight :
+							0);
 
 			if (start <= to && end >= from && (!got || strcmp(got, wanted)) &&
 			    !strcmp(sample->thread.comm, comm) && strstr(sample->stack, mark))
@@ -62,7 +64,8 @@ TEST(cpythons_tests_have_the_frames_of_their_tracebacks)
 {
 	struct verdict verdict;
 
-	ASSERT_STATUS(0, run_shell("ksonde record " AT_GETPPID " --max-frames 4096 -- /usr/bin/python3 -B %s moments %d",
+	ASSERT_STATUS(0, run_shell("ksonde record " AT_GETPPID
+				   " --max-frames 4096 -- /usr/bin/python3 -B %s moments %d",
 				   beside_test("workloads/moments.py"), MOMENTS));
 	/* The traceback starts below the signal's handler. */
 	verdict = compare("python3", ";stop:", 1);
@@ -75,8 +78,11 @@ TEST(javac_has_the_frames_of_its_thread_dumps)
 	const char *workloads = beside_test("workloads");
 	struct verdict verdict;
 
-	ASSERT_STATUS(0, run_shell("ksonde record --off-cpu -e cpu-clock -F 1 -- %s -cp %s Moments moments %d -d classes %s/*.java",
-				   java_chain.program, workloads, MOMENTS * 3 / 2, workloads));
+	ASSERT_STATUS(
+		0,
+		run_shell(
+			"ksonde record --off-cpu -e cpu-clock -F 1 -- %s -cp %s Moments moments %d -d classes %s/*.java",
+			java_chain.program, workloads, MOMENTS * 3 / 2, workloads));
 	verdict = compare("compiler", "SafepointSynchronize::block", 0);
 	EXPECT_GE(verdict.same, MOMENTS);
 	EXPECT_EQ(0, verdict.different);

@@ -30,7 +30,8 @@ static long setting(const char *name, long usual)
 
 TEST(a_probe_and_a_wait_show_the_line_in_every_view)
 {
-	struct folded folded = folded_record(AT_GETPPID " --off-cpu -- " PYTHON " %s", way("serve 3"));
+	struct folded folded =
+		folded_record(AT_GETPPID " --off-cpu -- " PYTHON " %s", way("serve 3"));
 	struct captured *recording = chain_read("ksonde.data", false);
 
 	ASSERT_STATUS(0, folded.ran);
@@ -40,12 +41,15 @@ TEST(a_probe_and_a_wait_show_the_line_in_every_view)
 	EXPECT_GT(captured_count(recording, lines(";nap:@nap;")), 0);
 
 	folded = folded_read(AT_GETPPID);
-	EXPECT_CHAIN(&folded, "...", "python3;_start;...;<module>;serve;save;getppid;" TO_SYS_GETPPID);
+	EXPECT_CHAIN(&folded, "...",
+		     "python3;_start;...;<module>;serve;save;getppid;" TO_SYS_GETPPID);
 	EXPECT_EQ(3, folded_count(&folded, "..."));
 	EXPECT_EQ(0, folded_count(&folded, "...;_PyEval*;..."));
 	EXPECT_CONTAINS(json_string_at(folded.info, "runtimes/0/name"), "CPython 3.11.");
 	folded = folded_read(AT_GETPPID " --native");
-	EXPECT_CHAIN(&folded, "...", "...;Py_BytesMain;...;_PyEval_EvalFrameDefault;<module>;...;_PyEval_EvalFrameDefault;serve;save;...;getppid");
+	EXPECT_CHAIN(
+		&folded, "...",
+		"...;Py_BytesMain;...;_PyEval_EvalFrameDefault;<module>;...;_PyEval_EvalFrameDefault;serve;save;...;getppid");
 
 	EXPECT_CONTAINS(run_shell("ksonde report " AT_GETPPID " --view lines --function save").out,
 			"os.getppid()  # at save");
@@ -54,7 +58,8 @@ TEST(a_probe_and_a_wait_show_the_line_in_every_view)
 
 TEST(no_runtimes_records_only_native_frames)
 {
-	struct folded folded = folded_record(AT_GETPPID " --no-runtimes -- " PYTHON " %s", way("save 3"));
+	struct folded folded =
+		folded_record(AT_GETPPID " --no-runtimes -- " PYTHON " %s", way("save 3"));
 
 	ASSERT_STATUS(0, folded.ran);
 	EXPECT_CHAIN(&folded, "...", "python3;_start;...;_PyEval_EvalFrameDefault;...;getppid");
@@ -63,9 +68,11 @@ TEST(no_runtimes_records_only_native_frames)
 
 TEST(a_script_prints_and_counts_by_python_frames)
 {
-	struct ran ran = run_shell("ksonde trace -e 'kprobe:" SYSCALL_FUNCTION("getppid")
-				   " { @[ustack] = count(); printf(\"now%%s\", ustack); }' -- " PYTHON " %s",
-				   way("serve 2"));
+	struct ran ran = run_shell(
+		"ksonde trace -e 'kprobe:" SYSCALL_FUNCTION(
+			"getppid") " { @[ustack] = count(); printf(\"now%%s\", ustack); }' -- " PYTHON
+				   " %s",
+		way("serve 2"));
 	const char *frame = lines("python_ways.py:@save"), *counts = strstr(ran.out, "@[");
 
 	ASSERT_STATUS(0, ran);
@@ -77,7 +84,9 @@ TEST(a_script_prints_and_counts_by_python_frames)
 
 TEST(top_lists_python_functions)
 {
-	struct started top = start_shell("ksonde top -e cpu-clock:u -F 299 --max-overhead 100 -I 500ms -- %s", chain_command(&python_chain));
+	struct started top =
+		start_shell("ksonde top -e cpu-clock:u -F 299 --max-overhead 100 -I 500ms -- %s",
+			    chain_command(&python_chain));
 	pid_t pid = chain_await(&top);
 
 	EXPECT_TRUE(started_says(&top, " spin"));
@@ -88,9 +97,11 @@ TEST(top_lists_python_functions)
 TEST(a_renamed_interpreter_in_a_container_is_found)
 {
 	struct started tracer = start_shell(
-		"ksonde trace -e 'kprobe:" SYSCALL_FUNCTION("getppid") " { print(ustack); }' -- "
-		"unshare -mpf sh -c 'mount -t tmpfs none /var/tmp && cp " PYTHON
-		" /var/tmp/app && PYTHONHOME=/usr /var/tmp/app %s'", way("persist"));
+		"ksonde trace -e 'kprobe:" SYSCALL_FUNCTION(
+			"getppid") " { print(ustack); }' -- "
+				   "unshare -mpf sh -c 'mount -t tmpfs none /var/tmp && cp " PYTHON
+				   " /var/tmp/app && PYTHONHOME=/usr /var/tmp/app %s'",
+		way("persist"));
 
 	EXPECT_TRUE(started_says(&tracer, lines("python_ways.py:@serve")));
 	started_finish(&tracer, SIGINT);
@@ -98,10 +109,12 @@ TEST(a_renamed_interpreter_in_a_container_is_found)
 
 TEST(a_stack_too_deep_keeps_its_inner_frames_and_says_so)
 {
-	struct folded folded = folded_record(AT_GETPPID " --max-frames 100 -- " PYTHON " %s", way("descend 300"));
+	struct folded folded =
+		folded_record(AT_GETPPID " --max-frames 100 -- " PYTHON " %s", way("descend 300"));
 
 	ASSERT_STATUS(0, folded.ran);
-	EXPECT_CHAIN(&folded, "...", xasprintf("python3;[truncated];...;%s;save;getppid", repeated("descend", 90)));
+	EXPECT_CHAIN(&folded, "...",
+		     xasprintf("python3;[truncated];...;%s;save;getppid", repeated("descend", 90)));
 }
 
 static bool set_minor_version(const char *path, uint8_t minor)
@@ -110,9 +123,10 @@ static bool set_minor_version(const char *path, uint8_t minor)
 	struct exports exports;
 	struct binary *binary;
 	uint64_t offset;
-	bool is_set = !binary_open(dup(fd), path, &binary) && exports_open(binary, &exports) &&
-		      binary_offset_of(binary, exports_find(&exports, "Py_Version").value, &offset) &&
-		      pwrite(fd, &minor, 1, offset + 2) == 1;
+	bool is_set =
+		!binary_open(dup(fd), path, &binary) && exports_open(binary, &exports) &&
+		binary_offset_of(binary, exports_find(&exports, "Py_Version").value, &offset) &&
+		pwrite(fd, &minor, 1, offset + 2) == 1;
 
 	binary_close(binary);
 	return !close(fd) && is_set;
@@ -125,10 +139,12 @@ TEST(an_unknown_version_gets_native_frames_and_one_notice)
 
 	ASSERT_STATUS(0, run_shell("cp " PYTHON " future"));
 	ASSERT_TRUE(set_minor_version(scratch_path("future"), 99));
-	folded = folded_record(AT_GETPPID " -- sh -c 'export PYTHONHOME=/usr; ./future %s; ./future %s'",
+	folded = folded_record(AT_GETPPID
+			       " -- sh -c 'export PYTHONHOME=/usr; ./future %s; ./future %s'",
 			       way("save 1"), way("serve 1"));
 	ASSERT_STATUS(0, folded.ran);
-	EXPECT_CHAIN(&folded, "future;...", "future;_start;...;_PyEval_EvalFrameDefault;...;getppid");
+	EXPECT_CHAIN(&folded, "future;...",
+		     "future;_start;...;_PyEval_EvalFrameDefault;...;getppid");
 	EXPECT_EQ(0, folded_count(&folded, "...;save;..."));
 	EXPECT_CONTAINS(folded.ran.err, "CPython 3.99.");
 	ASSERT_TRUE(strstr(folded.ran.err, notice) != NULL);
@@ -140,8 +156,11 @@ TEST(brief_processes_are_named)
 	size_t in_python = 0, named = 0;
 	struct captured *recording;
 
-	ASSERT_STATUS(0, run_shell(RECORD_TIME "-F 499 --max-overhead 100 -- sh -c 'for _ in $(seq %ld); do " PYTHON " %s; done'",
-				   setting("KSONDE_PROCESSES", 6), way("brief 50")));
+	ASSERT_STATUS(
+		0, run_shell(RECORD_TIME
+			     "-F 499 --max-overhead 100 -- sh -c 'for _ in $(seq %ld); do " PYTHON
+			     " %s; done'",
+			     setting("KSONDE_PROCESSES", 6), way("brief 50")));
 	recording = chain_read("ksonde.data", true);
 	vector_for_each(sample, &recording->samples) {
 		const char *loop = strstr(sample->stack, ";_PyEval_EvalFrameDefault");
@@ -166,15 +185,17 @@ TEST(a_dropped_function_lends_its_name_to_none)
 	long count = setting("KSONDE_FUNCTIONS", 1000);
 	struct captured *recording;
 
-	ASSERT_STATUS(0, run_shell("ksonde record " AT_GETPPID " --max-overhead 100 -- " PYTHON " %s",
-				   way(xasprintf("churn %ld", count))));
+	ASSERT_STATUS(0,
+		      run_shell("ksonde record " AT_GETPPID " --max-overhead 100 -- " PYTHON " %s",
+				way(xasprintf("churn %ld", count))));
 	recording = chain_read("ksonde.data", false);
 	ASSERT_EQ(count, recording->samples.count);
 	qsort(recording->samples.items, count, sizeof(*recording->samples.items), by_time);
 	for (long number = 0; number < count; number++) {
 		const char *stack = recording->samples.items[number].stack;
 
-		ASSERT_TRUE(strstr(stack, xasprintf(";f%ld:%ld;getppid;", number, 2 + number % 50)) != NULL)
+		ASSERT_TRUE(strstr(stack, xasprintf(";f%ld:%ld;getppid;", number,
+						    2 + number % 50)) != NULL)
 		TH_LOG("call %ld has %s", number, stack);
 	}
 }
@@ -188,7 +209,8 @@ TEST(a_forger_loses_only_its_own_names)
 	struct captured *recording;
 	struct folded stacks;
 
-	ASSERT_STATUS(0, run_shell(RECORD_TIME "-F 99 -p %d,%d -d %lds", honest_pid, forger_pid, seconds));
+	ASSERT_STATUS(0, run_shell(RECORD_TIME "-F 99 -p %d,%d -d %lds", honest_pid, forger_pid,
+				   seconds));
 	EXPECT_EQ(128 + SIGKILL, started_finish(&forger, SIGKILL).status);
 	EXPECT_EQ(128 + SIGKILL, started_finish(&honest, SIGKILL).status);
 

@@ -118,11 +118,15 @@ static char *folded(const char *event, const char *file, const char *stack)
 	sink = folding_create(&out.sink);
 	sink->event(sink, &(struct sink_event){ event });
 	sink->object(sink, &(struct sink_object){ OBJECT_FILE, .path = "libc" });
-	sink->object(sink, &(struct sink_object){ OBJECT_FILE, .path = file, .language = KSONDE_PYTHON });
-	sink->object(sink, &(struct sink_object){ OBJECT_LANGUAGE, .path = "a.py", .language = KSONDE_PYTHON });
+	sink->object(sink,
+		     &(struct sink_object){ OBJECT_FILE, .path = file, .language = KSONDE_PYTHON });
+	sink->object(sink, &(struct sink_object){ OBJECT_LANGUAGE, .path = "a.py",
+						  .language = KSONDE_PYTHON });
 	sink->thread(sink, &(struct sink_thread){ .comm = "", .cgroup = "" });
 	for (char *frame = strtok(xstrdup(stack), " "); frame; frame = strtok(NULL, " "), node++) {
-		sink->frame(sink, &(struct sink_frame){ *frame - '0', .places = &(struct sink_place){ frame + 1, "", 5 }, 1 });
+		sink->frame(sink, &(struct sink_frame){
+					  *frame - '0',
+					  .places = &(struct sink_place){ frame + 1, "", 5 }, 1 });
 		sink->node(sink, &(struct sink_node){ node, node + 1 });
 	}
 	sink->sample(sink, &(struct sink_sample){ .thread = 1, .stack = node });
@@ -134,9 +138,11 @@ TEST(folding_hides_only_the_runtime_and_only_around_its_language)
 	const char *stack = "2_start 2main 2PyRun 3work 2PyCall 1qsort 2helper";
 
 	EXPECT_STREQ("_start;work:5;qsort", folded("cycles", "/bin/python3", stack));
-	EXPECT_STREQ("_start;work:5;qsort;helper", folded("uprobe:x:helper", "/bin/python3", stack));
+	EXPECT_STREQ("_start;work:5;qsort;helper",
+		     folded("uprobe:x:helper", "/bin/python3", stack));
 	EXPECT_STREQ("_start;main;work:5;qsort;helper", folded("cycles", "/bin/editor", stack));
-	EXPECT_STREQ("_start;main;PyInit", folded("cycles", "/bin/python3", "2_start 2main 2PyInit"));
+	EXPECT_STREQ("_start;main;PyInit",
+		     folded("cycles", "/bin/python3", "2_start 2main 2PyInit"));
 }
 
 TEST_HARNESS_MAIN

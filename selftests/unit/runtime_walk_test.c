@@ -13,7 +13,8 @@
 /* 0 unless exactly one is running. */
 static pid_t running_thread(pid_t pid)
 {
-	const char *threads = run_shell("grep -l ') R ' /proc/%d/task/*/stat | cut -d/ -f5", pid).out;
+	const char *threads =
+		run_shell("grep -l ') R ' /proc/%d/task/*/stat | cut -d/ -f5", pid).out;
 
 	return count_lines(threads) == 1 ? strtol(threads, NULL, 10) : 0;
 }
@@ -32,7 +33,9 @@ static struct folded stop_often(const char *command)
 	walker = language_walker_open(pid);
 	for (int stop = 0; stop < STOPS; stop++, usleep(200))
 		*vector_add(&folded.lines) = (struct folded_line){
-			xstrdup((stop < STOPS_FOR_SEEDS ? language_walk_for_seeds : language_walk)(walker, thread)), 1
+			xstrdup((stop < STOPS_FOR_SEEDS ? language_walk_for_seeds :
+							  language_walk)(walker, thread)),
+			1
 		};
 	started_finish(&program, SIGKILL);
 	return folded;
@@ -46,13 +49,15 @@ TEST(each_language_gives_its_chain)
 	for (size_t i = 0; i < ARRAY_SIZE(chains); i++) {
 		struct folded folded = stop_often(chain_command(chains[i]));
 
-		EXPECT_TRUE(chain_holds(&folded, chain_lines(chains[i]->source, chains[i]->frames)));
+		EXPECT_TRUE(
+			chain_holds(&folded, chain_lines(chains[i]->source, chains[i]->frames)));
 	}
 }
 
 TEST(interpreted_java_is_followed_through_method_handles)
 {
-	struct folded folded = stop_often(xasprintf("%s -Xint -cp %s Handles", java_chain.program, beside_test("workloads")));
+	struct folded folded = stop_often(
+		xasprintf("%s -Xint -cp %s Handles", java_chain.program, beside_test("workloads")));
 
 	EXPECT_TRUE(chain_holds(&folded, "[root];...;Handles.main:*;..."));
 	EXPECT_GT(folded_count(&folded, "...;*invoke*;...;java.lang.StringConcatHelper.*;..."), 0);
@@ -66,7 +71,11 @@ FIXTURE_VARIANT(tables)
 	const struct chain *chain;
 };
 
-#define TABLES_OF(language) FIXTURE_VARIANT_ADD(tables, language){ #language, &language##_chain }
+#define TABLES_OF(language)                   \
+	FIXTURE_VARIANT_ADD(tables, language) \
+	{                                     \
+#language, &language##_chain  \
+	}
 
 TABLES_OF(python);
 TABLES_OF(php);
@@ -185,8 +194,10 @@ TEST(a_stub_at_the_top_of_the_address_space_ends_the_walk)
 		u64 frames[4], *next = frames;
 
 		walk_env_begin(env);
-		env->walk.jvm = (struct ks_jvm){ env->walk.seed, { [KSONDE_JVM_SIZEOF_NMETHOD] = 1 },
-						 code, .heaps = { { code } } };
+		env->walk.jvm = (struct ks_jvm){ env->walk.seed,
+						 { [KSONDE_JVM_SIZEOF_NMETHOD] = 1 },
+						 code,
+						 .heaps = { { code } } };
 		EXPECT_EQ(KSONDE_END_RUNTIME, ks_walk_step(&env->walk, &frame, &next, frames + 4));
 	}
 	EXPECT_GT(reads, 64);

@@ -14,7 +14,8 @@ struct request {
 };
 
 /* The one native frame that every chain has. */
-__attribute__((noinline)) void across_c(void (*call)(const struct request *), const struct request *request)
+__attribute__((noinline)) void across_c(void (*call)(const struct request *),
+					const struct request *request)
 {
 	call(request);
 }
@@ -52,8 +53,8 @@ void Java_Chain_cross(void *env, void *class)
 	across_c(call_java, &(struct request){ env, class });
 }
 
-EXTERNAL int napi_get_cb_info(void *env, void *info, uintptr_t *count, void **arguments, void **this,
-			      void **data);
+EXTERNAL int napi_get_cb_info(void *env, void *info, uintptr_t *count, void **arguments,
+			      void **this, void **data);
 EXTERNAL int napi_call_function(void *env, void *this, void *function, uintptr_t count,
 				void **arguments, void **result);
 EXTERNAL int napi_create_function(void *env, const char *name, uintptr_t length,

@@ -24,11 +24,8 @@ static struct change change(volatile uint64_t *word, uint64_t value)
 
 static uint64_t nonsense(uint64_t **objects, int count, uint64_t was)
 {
-	const uint64_t values[] = { 0,
-				    -1ULL << random() % 64,
-				    was ^ 1ULL << random() % 64,
-				    random() % 100000,
-				    (uintptr_t)objects[random() % count] };
+	const uint64_t values[] = { 0, -1ULL << random() % 64, was ^ 1ULL << random() % 64,
+				    random() % 100000, (uintptr_t)objects[random() % count] };
 
 	return values[random() % 5];
 }

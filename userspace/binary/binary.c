@@ -329,5 +329,6 @@ bool binary_read_at(const struct binary *binary, uint64_t address, void *bytes, 
 {
 	uint64_t offset;
 
-	return binary_offset_of(binary, address, &offset) && binary_read(binary, offset, bytes, size);
+	return binary_offset_of(binary, address, &offset) &&
+	       binary_read(binary, offset, bytes, size);
 }

@@ -25,9 +25,9 @@ struct dynamic_tags dynamic_tags(const struct binary *binary)
 {
 	size_t word = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	const GElf_Phdr *segment = binary_segment(binary, PT_DYNAMIC);
-	AUTO_FREE void *bytes =
-		segment ? binary_load(binary, segment->p_offset, segment->p_filesz, MAX_DYNAMIC_SIZE) :
-			  NULL;
+	AUTO_FREE void *bytes = segment ? binary_load(binary, segment->p_offset, segment->p_filesz,
+						      MAX_DYNAMIC_SIZE) :
+					  NULL;
 	struct dynamic_tags tags = {};
 
 	if (!bytes)
@@ -64,7 +64,8 @@ struct dynamic dynamic_read(const struct binary *binary)
 	struct dynamic dynamic = {};
 
 	vector_for_each(tag, &tags.list) {
-		char *name = tag->type == DT_NEEDED ? read_string(binary, strings + tag->value) : NULL;
+		char *name = tag->type == DT_NEEDED ? read_string(binary, strings + tag->value) :
+						      NULL;
 
 		if (name)
 			*vector_add(&dynamic.needed) = name;

@@ -73,8 +73,9 @@ struct exported exports_find(const struct exports *exports, const char *name)
 			   filter + hash / 64 % exports->table.filter_words * sizeof(bits), &bits,
 			   sizeof(bits)) &&
 	    bits >> hash % 64 & bits >> (hash >> exports->table.filter_shift % 32) % 64 & 1)
-		binary_read_at(exports->binary, buckets + hash % exports->table.buckets * sizeof(index),
-			       &index, sizeof(index));
+		binary_read_at(exports->binary,
+			       buckets + hash % exports->table.buckets * sizeof(index), &index,
+			       sizeof(index));
 	/* The low bit of a chain's hash marks its end. */
 	for (size_t left = MAX_CHAIN; index && left && !(other & 1); left--, index++) {
 		if (!binary_read_at(exports->binary,
@@ -103,8 +104,8 @@ relocation_list exports_relocations(const struct exports *exports, bool with_rel
 	relocation_list list = {};
 
 	skipped = MIN(skipped, exports->relocations_size);
-	add_relocations(exports, exports->relocations + skipped, exports->relocations_size - skipped,
-			&list);
+	add_relocations(exports, exports->relocations + skipped,
+			exports->relocations_size - skipped, &list);
 	add_relocations(exports, exports->plt_relocations, exports->plt_relocations_size, &list);
 	return list;
 }

@@ -125,7 +125,7 @@ static struct error *collect(struct recording *recording)
 		.debug_directories = options->debug_directories.items,
 		.debug_directory_count = options->debug_directories.count,
 		.keep_binaries = options->keep_binaries,
-.ignores_runtimes = options->ignores_runtimes,
+		.ignores_runtimes = options->ignores_runtimes,
 		.command_line = recording->command_line,
 		.labels = options->labels.items,
 		.label_count = options->labels.count,

@@ -249,7 +249,8 @@ static void connect_stages(struct collector *collector)
 		.debug_directory_count = options->debug_directory_count,
 		.session = collector->session.session,
 		.use_tables = options->session.unwind == KSONDE_UNWIND_TABLES,
-		.finds_runtimes = options->session.unwind == KSONDE_UNWIND_TABLES && !options->ignores_runtimes,
+		.finds_runtimes = options->session.unwind == KSONDE_UNWIND_TABLES &&
+				  !options->ignores_runtimes,
 		.store = collector->store,
 		.read_ahead = collector->follows_tasks && !collector->store,
 	});

@@ -21,9 +21,12 @@
 
 /* By enum object_kind. The viewer needs a grey one, as its default. */
 static const char *const categories[][2] = {
-	[OBJECT_FILE] = { "User", "yellow" },	[OBJECT_KERNEL] = { "Kernel", "orange" },
-	[OBJECT_JIT] = { "JIT", "green" },	[OBJECT_UNKNOWN] = { "Other", "grey" },
-	[OBJECT_LANGUAGE] = { "Language", "purple" }, [OBJECT_STATE] = { "Waiting", "blue" },
+	[OBJECT_FILE] = { "User", "yellow" },
+	[OBJECT_KERNEL] = { "Kernel", "orange" },
+	[OBJECT_JIT] = { "JIT", "green" },
+	[OBJECT_UNKNOWN] = { "Other", "grey" },
+	[OBJECT_LANGUAGE] = { "Language", "purple" },
+	[OBJECT_STATE] = { "Waiting", "blue" },
 };
 
 struct gecko_stack {

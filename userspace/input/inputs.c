@@ -27,7 +27,8 @@ struct error *inputs_read(struct inputs *inputs, const char *path,
 	if (!perfdata_recognise(&input)) {
 		if (!inputs->shows_native && !inputs->folding)
 			inputs->folding = folding_create(sink);
-		sink = inputs->adding_names ?: add_names_create(inputs->folding ?: sink, inputs->options.names);
+		sink = inputs->adding_names ?:
+			       add_names_create(inputs->folding ?: sink, inputs->options.names);
 		inputs->adding_names = sink;
 	}
 	if (inputs->stitches) {

@@ -51,8 +51,8 @@ static void add_jvm(const char *launcher, const struct preload *preload)
 	static const char *const names[] = { "server/libjvm.so", "libjava.so", "libjimage.so" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		AUTO_FREE char *path =
-			xasprintf("%.*s%s", (int)(basename(launcher) - launcher), launcher, names[i]);
+		AUTO_FREE char *path = xasprintf("%.*s%s", (int)(basename(launcher) - launcher),
+						 launcher, names[i]);
 		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 		uint32_t file;
 

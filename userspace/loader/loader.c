@@ -212,9 +212,10 @@ static void finish_bind(struct job *base)
 			"the unwind tables outgrew their quota at %s, so some stacks are copied, which costs more; raise --table-quota",
 			job->path);
 	if (job->error && job->error->code == ENOMEM)
-		notice_once(job->loader->options.notices, NOTICE_KERNEL_MEMORY,
-			    "the kernel had too little memory for %s, so its stacks are copied and lack a language's functions; free some",
-			    job->path);
+		notice_once(
+			job->loader->options.notices, NOTICE_KERNEL_MEMORY,
+			"the kernel had too little memory for %s, so its stacks are copied and lack a language's functions; free some",
+			job->path);
 	end_job(base);
 }
 

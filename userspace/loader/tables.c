@@ -112,8 +112,7 @@ static struct error *find_or_load(struct tables *tables, struct control *control
 
 struct error *tables_bind(struct tables *tables, struct control *control, uint32_t file,
 			  struct binary *binary, const struct file_stamp *stamp,
- const struct ksonde_runtime *runtime,
-			  struct loaded_table **table)
+			  const struct ksonde_runtime *runtime, struct loaded_table **table)
 {
 	struct error *error;
 
@@ -122,8 +121,8 @@ struct error *tables_bind(struct tables *tables, struct control *control, uint32
 	if (*table && !file_stamp_holds(stamp, binary_fd(binary)))
 		tables_put(tables, control, TAKE(*table));
 	if (!error)
-		error = control_bind_file(control, tables->session, file,
-					  *table ? (*table)->id : 0, *table ? runtime : NULL);
+		error = control_bind_file(control, tables->session, file, *table ? (*table)->id : 0,
+					  *table ? runtime : NULL);
 	if (error)
 		tables_put(tables, control, TAKE(*table));
 	return error;

@@ -22,7 +22,7 @@ void tables_destroy(struct tables *tables);
  */
 struct error *tables_bind(struct tables *tables, struct control *control, uint32_t file,
 			  struct binary *binary, const struct file_stamp *stamp,
- const struct ksonde_runtime *runtime,
+			  const struct ksonde_runtime *runtime,
 			  struct loaded_table **table) MUST_CHECK;
 /* Drops @table, which may be NULL, from the module with its last user. */
 void tables_put(struct tables *tables, struct control *control, struct loaded_table *table);

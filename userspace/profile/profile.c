@@ -56,8 +56,9 @@ char *profile_id_text(uint32_t id, struct profile_identity identity)
 const char *profile_kind_name(enum object_kind kind)
 {
 	static const char *const names[] = {
-		[OBJECT_FILE] = "user",	      [OBJECT_KERNEL] = "kernel", [OBJECT_JIT] = "jit",
-		[OBJECT_UNKNOWN] = "unknown", [OBJECT_LANGUAGE] = "language", [OBJECT_STATE] = "state",
+		[OBJECT_FILE] = "user",		[OBJECT_KERNEL] = "kernel",
+		[OBJECT_JIT] = "jit",		[OBJECT_UNKNOWN] = "unknown",
+		[OBJECT_LANGUAGE] = "language", [OBJECT_STATE] = "state",
 	};
 
 	return names[kind];

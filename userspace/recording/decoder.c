@@ -145,7 +145,8 @@ static bool read_object(struct decoder *decoder, struct cursor *fields)
 	build_id = cursor_bytes(fields, object.build_id_size);
 	object.has_code_bias = number(fields);
 	object.code_bias = unzigzag(number(fields));
-	object.language = cursor_left(fields) ? choice(fields, KSONDE_LANGUAGES) : KSONDE_NO_LANGUAGE;
+	object.language = cursor_left(fields) ? choice(fields, KSONDE_LANGUAGES) :
+						KSONDE_NO_LANGUAGE;
 	object.runtime = cursor_left(fields) ? text(fields) : "";
 	if (fields->overrun || ++decoder->objects > FORMAT_MAX_IDS)
 		return false;

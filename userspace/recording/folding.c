@@ -21,7 +21,8 @@ struct object {
 
 struct node {
 	struct sink_node given;
-	uint32_t passed[2]; /* its number in the next sink, whole and folded; 0 until that is needed */
+	uint32_t passed
+		[2]; /* its number in the next sink, whole and folded; 0 until that is needed */
 	uint32_t as_probe; /* likewise, folded but for its own frame */
 	bool has_language;
 };
@@ -45,7 +46,8 @@ static const struct {
 	[KSONDE_PYTHON] = { { "python*", "libpython*", "platform-python*" }, { "Py*", "_Py*" } },
 	[KSONDE_JAVA] = { { "libjvm*" } },
 	/* Node's file also has its event loop, its ciphers and much else. */
-	[KSONDE_JAVASCRIPT] = { {}, { "", "v8::*", "* v8::*", "Builtins_*", "heap::*", "unibrow::*" } },
+	[KSONDE_JAVASCRIPT] = { {},
+				{ "", "v8::*", "* v8::*", "Builtins_*", "heap::*", "unibrow::*" } },
 	[KSONDE_PHP] = { { "php*", "libphp*", "lsphp*" }, { "zend_*", "ZEND_*", "execute_*" } },
 	[KSONDE_RUBY] = { { "ruby*", "libruby*" }, { "rb_*", "vm_*", "ruby_*" } },
 	[KSONDE_PERL] = { { "perl*", "libperl*" }, { "Perl_*", "S_*", "perl_*" } },
@@ -86,8 +88,8 @@ static void take_event(struct sink *sink, const struct sink_event *event)
 {
 	struct folding *folding = folding_of(sink);
 
-	*vector_add(&folding->is_probe) =
-		starts_with(event->name, "uprobe:") || starts_with(event->name, "uretprobe:");
+	*vector_add(&folding->is_probe) = starts_with(event->name, "uprobe:") ||
+					  starts_with(event->name, "uretprobe:");
 	folding->filter.next->event(folding->filter.next, event);
 }
 
@@ -107,8 +109,8 @@ static enum role role_of(const struct sink_object *object)
 		return ROLE_LANGUAGE;
 	if (!object->language)
 		return ROLE_OTHER;
-	return object->kind != OBJECT_FILE ||
-			       matches_any(files, ARRAY_SIZE(runtimes->files), basename(object->path)) ?
+	return object->kind != OBJECT_FILE || matches_any(files, ARRAY_SIZE(runtimes->files),
+							  basename(object->path)) ?
 		       ROLE_RUNTIME :
 		       ROLE_HOST;
 }
@@ -128,7 +130,8 @@ static void take_frame(struct sink *sink, const struct sink_frame *frame)
 
 	if (object.role == ROLE_HOST)
 		object.role = matches_any(runtimes[object.language].functions,
-					  ARRAY_SIZE(runtimes->functions), frame->places->function) ?
+					  ARRAY_SIZE(runtimes->functions),
+					  frame->places->function) ?
 				      ROLE_RUNTIME :
 				      ROLE_OTHER;
 	*vector_add(&folding->frames) = object.role;
@@ -138,8 +141,9 @@ static void take_frame(struct sink *sink, const struct sink_frame *frame)
 /* NULL for a plain node. */
 static struct node *node_at(const struct folding *folding, uint32_t number)
 {
-	return number > folding->plain_nodes ? &folding->nodes.items[number - folding->plain_nodes - 1] :
-					       NULL;
+	return number > folding->plain_nodes ?
+		       &folding->nodes.items[number - folding->plain_nodes - 1] :
+		       NULL;
 }
 
 static uint32_t pass_node(struct folding *folding, uint32_t caller, uint32_t frame)
@@ -158,7 +162,8 @@ static void take_node(struct sink *sink, const struct sink_node *given)
 	if (role == ROLE_OTHER && !folding->nodes.count)
 		folding->plain_nodes = pass_node(folding, given->caller, given->frame);
 	else
-		*vector_add(&folding->nodes) = (struct node){ *given, .has_language = has_language };
+		*vector_add(&folding->nodes) =
+			(struct node){ *given, .has_language = has_language };
 }
 
 /* The next sink's number for a stack, whose nodes it is given as far as it lacks them. */
@@ -166,12 +171,14 @@ static uint32_t pass_stack(struct folding *folding, uint32_t number, bool folds)
 {
 	struct node *node;
 
-	for (; (node = node_at(folding, number)) && !node->passed[folds]; number = node->given.caller)
+	for (; (node = node_at(folding, number)) && !node->passed[folds];
+	     number = node->given.caller)
 		*vector_add(&folding->pending) = number;
 	number = node ? node->passed[folds] : number;
 	while (folding->pending.count) {
 		node = node_at(folding, folding->pending.items[--folding->pending.count]);
-		if (!folds || !number || folding->frames.items[node->given.frame - 1] != ROLE_RUNTIME)
+		if (!folds || !number ||
+		    folding->frames.items[node->given.frame - 1] != ROLE_RUNTIME)
 			number = pass_node(folding, number, node->given.frame);
 		node->passed[folds] = number;
 	}

@@ -93,9 +93,14 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 };
 
 /* These stand for "no_info" and "no_jit_map" in a process of that language. */
-#define UNWALKED(remedy) \
-	{ "no_info", "generated code or a library has no call-frame information", remedy }
-#define UNMAPPED(remedy) { "no_jit_map", "generated code that is no function of the language", remedy }
+#define UNWALKED(remedy)                                                                       \
+	{                                                                                      \
+		"no_info", "generated code or a library has no call-frame information", remedy \
+	}
+#define UNMAPPED(remedy)                                                                   \
+	{                                                                                  \
+		"no_jit_map", "generated code that is no function of the language", remedy \
+	}
 
 static const struct cause unwalked[KSONDE_LANGUAGES] = {
 	[KSONDE_PYTHON] = UNWALKED(
@@ -109,9 +114,12 @@ static const struct cause unwalked[KSONDE_LANGUAGES] = {
 };
 
 static const struct cause unmapped[KSONDE_LANGUAGES] = {
-	[KSONDE_PYTHON] = UNMAPPED("none is needed; its caller is the Python function that it runs"),
-	[KSONDE_JAVA] = UNMAPPED("if a notice names the JVM, run it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),
-	[KSONDE_JAVASCRIPT] = UNMAPPED("run node with --perf-basic-prof to name WebAssembly and regular expressions"),
+	[KSONDE_PYTHON] =
+		UNMAPPED("none is needed; its caller is the Python function that it runs"),
+	[KSONDE_JAVA] = UNMAPPED(
+		"if a notice names the JVM, run it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),
+	[KSONDE_JAVASCRIPT] = UNMAPPED(
+		"run node with --perf-basic-prof to name WebAssembly and regular expressions"),
 	[KSONDE_PHP] = UNMAPPED("none is needed; its caller is the PHP function that it runs"),
 	[KSONDE_RUBY] = UNMAPPED("none is needed; its caller is the Ruby method that it runs"),
 };
@@ -208,7 +216,8 @@ struct shortfalls truncated_stacks(const struct profile *profile)
 		bool is_bare = item->cause == KSONDE_END_NO_INFO && file->kind == OBJECT_LANGUAGE;
 
 		*vector_add(&shortfalls.list) = (struct shortfall){
-			.cause = in_language(unwalked, is_bare ? file->language : KSONDE_NO_LANGUAGE,
+			.cause = in_language(unwalked,
+					     is_bare ? file->language : KSONDE_NO_LANGUAGE,
 					     cause_of_truncation(item->cause)),
 			.path = item->file ? profile->files.items[item->file].path : NULL,
 			.samples = item->samples,
@@ -237,7 +246,10 @@ struct shortfalls unnamed_addresses(const struct profile *profile)
 
 	vector_for_each(item, &profile->unnamed) {
 		*vector_add(&shortfalls.list) = (struct shortfall){
-			.cause = in_language(unmapped, item->cause == UNNAMED_NO_JIT_MAP ? language : KSONDE_NO_LANGUAGE, cause_of_unnamed(item->cause)),
+			.cause = in_language(unmapped,
+					     item->cause == UNNAMED_NO_JIT_MAP ? language :
+										 KSONDE_NO_LANGUAGE,
+					     cause_of_unnamed(item->cause)),
 			.path = profile->files.items[item->file].path,
 			.samples = item->samples,
 			.addresses = item->addresses,

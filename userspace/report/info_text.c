@@ -221,7 +221,8 @@ static void print_runtimes(const struct page *page, const struct profile *profil
 		if (is_first)
 			heading(page, "\n", "Runtimes");
 		is_first = false;
-		fact(page, sink_language_name(file->language), "%s in %s", file->runtime, file->path);
+		fact(page, sink_language_name(file->language), "%s in %s", file->runtime,
+		     file->path);
 	}
 }
 

@@ -180,7 +180,8 @@ static void print_doubts(const struct page *page, const struct listing *listing)
 		const struct profile_place *place = &listing->rows[i].place;
 
 		has_lines |= !!place->line;
-		has_native |= profile_file_of(listing->selection->profile, place->function)->kind != OBJECT_LANGUAGE;
+		has_native |= profile_file_of(listing->selection->profile, place->function)->kind !=
+			      OBJECT_LANGUAGE;
 		if (place->line &&
 		    !source_files_find(listing->options->sources, place->source)->text)
 			missing = place->source;

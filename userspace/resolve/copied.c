@@ -117,7 +117,7 @@ static struct walk_result unwind_with_runs(struct copy_walker *walker, struct wa
 const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 					       const struct ksonde_sample *sample,
 					       const struct ksonde_copy *copy, const uint8_t *bytes,
- const struct ksonde_runs *runs,
+					       const struct ksonde_runs *runs,
 					       struct mapped_file **awaited)
 {
 	struct walk walk = {
@@ -145,7 +145,7 @@ const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 	finished = room_of(walker);
 	frames = finished->frames + sample->kernel_frames;
 	result = runs ? unwind_with_runs(walker, &request, runs, frames) :
- unwind_copy(&request, (uint64_t *)frames);
+			unwind_copy(&request, (uint64_t *)frames);
 	if (!has_answers(&walk)) {
 		*awaited = walk.awaited;
 		return NULL;

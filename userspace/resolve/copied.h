@@ -24,7 +24,7 @@ void copy_walker_release(struct copy_walker *walker);
 const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 					       const struct ksonde_sample *sample,
 					       const struct ksonde_copy *copy, const uint8_t *bytes,
- const struct ksonde_runs *runs,
+					       const struct ksonde_runs *runs,
 					       struct mapped_file **awaited);
 /* Likewise, with the caller in @link added, if the user leaf has not saved it in a frame. */
 const struct ksonde_sample *copy_walker_link(struct copy_walker *walker,

@@ -314,15 +314,17 @@ uint32_t frames_in_language(struct frames *frames, uint64_t frame)
 	key = frame_key(IN_LANGUAGE, XXH3_64bits_withSeed(place.name.function,
 							  strlen(place.name.function), object));
 	return idmap_get(&frames->numbers, key, place.line) ?:
-		       add_frame(frames, key,
-				 &(struct sink_frame){
-					 .object = language_object(frames, language, &place, object),
-					 .address = place.line,
-					 .places = &(struct sink_place){ place.name.function,
-									 place.name.file, place.line },
-					 .place_count = 1,
-					 .kind = KSONDE_FRAME_LANGUAGE,
-				 });
+							      add_frame(frames, key,
+									&(struct sink_frame){
+										.object =
+											language_object(frames, language, &place, object),
+										.address = place.line,
+										.places = &(struct sink_place){ place.name.function,
+														place.name.file,
+														place.line },
+										.place_count = 1,
+										.kind = KSONDE_FRAME_LANGUAGE,
+					});
 }
 
 static uint32_t add_file_object(struct frames *frames, const struct mapped_file *file)

@@ -270,7 +270,8 @@ static uint32_t find_user_return(struct resolver *resolver, const struct ksonde_
 	if (sample->user_frames) {
 		node = stacks_chain(stacks, owner, frames + 1, sample->user_frames - 1, 0);
 		if (node != STACK_AWAITED)
-			node = stacks_call(stacks, owner, node, *frames - !ksonde_kind_of_frame(*frames));
+			node = stacks_call(stacks, owner, node,
+					   *frames - !ksonde_kind_of_frame(*frames));
 	}
 	return node == STACK_AWAITED ? node : stacks_call(stacks, owner, node, function);
 }
@@ -399,7 +400,8 @@ static void take_part(enum ksonde_sample_part_type type, struct cursor *contents
 		break;
 	case KSONDE_SAMPLE_PART_RUNS:
 		parts->runs = cursor_bytes(contents, sizeof(*parts->runs));
-		cursor_bytes(contents, parts->runs ? parts->runs->word_count * sizeof(uint64_t) : 0);
+		cursor_bytes(contents,
+			     parts->runs ? parts->runs->word_count * sizeof(uint64_t) : 0);
 		contents->overrun |= parts->runs && parts->runs->end >= KSONDE_END_COUNT;
 		break;
 	default:
@@ -443,8 +445,8 @@ static bool resolve_with_parts(struct resolver *resolver, uint32_t cpu,
 	if (!find_parts(sample, &parts))
 		return false;
 	if (parts.copy)
-		finished = copy_walker_finish(&resolver->walker, sample, parts.copy, NULL, parts.runs,
-					      &resolver->stacks.awaited);
+		finished = copy_walker_finish(&resolver->walker, sample, parts.copy, NULL,
+					      parts.runs, &resolver->stacks.awaited);
 	if (!finished || !emit(resolver, cpu, finished, parts))
 		make_wait(resolver, cpu, sample);
 	return true;
@@ -473,7 +475,8 @@ struct error *resolver_add_samples(struct resolver *resolver, uint32_t cpu, cons
 		at += record->size;
 		if (record->type != KSONDE_RECORD_SAMPLE) {
 			if (record->type == KSONDE_RECORD_PLACE &&
-			    !places_add(&resolver->places, (const struct ksonde_place_record *)record))
+			    !places_add(&resolver->places,
+					(const struct ksonde_place_record *)record))
 				return damaged("a place");
 			continue;
 		}

@@ -24,7 +24,10 @@ static const struct wanted {
 	const char *type;
 	const char *member; /* NULL for the type's size */
 } wanted[] = {
-#define ROW(fact, type, member) { KSONDE_JVM_##fact, type, member }
+#define ROW(fact, type, member)                 \
+	{                                       \
+		KSONDE_JVM_##fact, type, member \
+	}
 	ROW(HEAPS, "CodeCache", "_heaps"),
 	ROW(LOW_BOUND, "CodeCache", "_low_bound"),
 	ROW(HIGH_BOUND, "CodeCache", "_high_bound"),
@@ -111,8 +114,8 @@ static void take_entry(struct search *search, uint64_t entry, bool is_type)
 		if (is_type != !wanted[i].member || strcmp(type, wanted[i].type) != 0)
 			continue;
 		if (!is_type && !*member)
-			image_string(search->image, pointer_at(search, entry + sizeof(entry)), member,
-				     sizeof(member));
+			image_string(search->image, pointer_at(search, entry + sizeof(entry)),
+				     member, sizeof(member));
 		if (is_type)
 			search->found[i] = entry + TYPE_SIZE;
 		else if (!strcmp(member, wanted[i].member))
@@ -126,7 +129,8 @@ static void read_table(struct search *search, const char *name, size_t entry_siz
 {
 	uint64_t entry = pointer_at(search, image_symbol(search->image, name));
 
-	for (size_t left = MAX_ENTRIES; left && pointer_at(search, entry); left--, entry += entry_size)
+	for (size_t left = MAX_ENTRIES; left && pointer_at(search, entry);
+	     left--, entry += entry_size)
 		take_entry(search, entry, entry_size == TYPE_ENTRY_SIZE);
 }
 

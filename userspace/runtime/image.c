@@ -38,7 +38,8 @@ uint64_t image_number(const struct image *image, uint64_t address, size_t size)
 {
 	uint64_t number = 0;
 
-	return address && binary_read_at(image->exports.binary, address, &number, size) ? number : 0;
+	return address && binary_read_at(image->exports.binary, address, &number, size) ? number :
+											  0;
 }
 
 void image_string(const struct image *image, uint64_t address, char *text, size_t size)
@@ -105,8 +106,8 @@ struct ksonde_root image_variable(const struct image *image, const char *name, i
 	vector_for_each(relocation, &relocations)
 		if (ELF64_R_SYM(relocation->r_info) == symbol.index &&
 		    has_type(image, relocation, R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT))
-			root = (struct ksonde_root){ relocation->r_offset - image->code_bias, offset,
-						     KSONDE_ROUTE_IMPORTED };
+			root = (struct ksonde_root){ relocation->r_offset - image->code_bias,
+						     offset, KSONDE_ROUTE_IMPORTED };
 	free(relocations.items);
 	return root;
 }

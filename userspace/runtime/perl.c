@@ -2,20 +2,22 @@
 #include "runtime/kinds.h"
 #include "runtime/loop.h"
 
-#define COMMON                                                                                   \
-	.stack_contexts = 8, .stack_top = 32, .stack_previous = 16, .context_size = 104,              \
-	.context_statement = 16, .context_return = 48, .context_sub = 72, .statement_line = 36,       \
-	.statement_file = 48, .sub_stash = 32, .sub_glob = 56, .sub_flags = 92, .named_flag = 0x8000, \
-	.glob_name = 32, .glob_stash = 40, .stash_max = 24, .extra_name_count = 28
-#define SINCE_5_36                                                                        \
+#define COMMON                                                                                  \
+	.stack_contexts = 8, .stack_top = 32, .stack_previous = 16, .context_size = 104,        \
+	.context_statement = 16, .context_return = 48, .context_sub = 72, .statement_line = 36, \
+	.statement_file = 48, .sub_stash = 32, .sub_glob = 56, .sub_flags = 92,                 \
+	.named_flag = 0x8000, .glob_name = 32, .glob_stash = 40, .stash_max = 24,               \
+	.extra_name_count = 28
+#define SINCE_5_36                                                                           \
 	COMMON, .interpreter_statement = 208, .interpreter_stack = 224, .block_flags = 0xc0, \
-	.stash_extra = 32
+		.stash_extra = 32
 
 static const struct {
 	uint32_t version;
 	struct ksonde_perl perl;
 } tables[] = {
-	{ 32, { COMMON, .interpreter_statement = 224, .interpreter_stack = 240, .block_flags = 0x40 } },
+	{ 32,
+	  { COMMON, .interpreter_statement = 224, .interpreter_stack = 240, .block_flags = 0x40 } },
 	{ 36, { SINCE_5_36 } },
 	{ 44, { SINCE_5_36 } },
 };
@@ -58,7 +60,8 @@ void describe_perl(const struct image *image, struct runtime *runtime)
 		description->version = version;
 		description->perl = tables[i].perl;
 		description->root = find_interpreter(image);
-		if (!loop_find(image, image_symbol(image, "Perl_runops_standard"), description->loop))
+		if (!loop_find(image, image_symbol(image, "Perl_runops_standard"),
+			       description->loop))
 			runtime_refuse(runtime, UNUSUAL_BUILD);
 	}
 }

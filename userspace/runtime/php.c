@@ -7,8 +7,8 @@
 
 #define VERSION_MARK "X-Powered-By: PHP/"
 
-#define COMMON                                                                                \
-	.frame_function = 24, .frame_flags = 40, .frame_previous = 48, .function_name = 8,         \
+#define COMMON                                                                                    \
+	.frame_function = 24, .frame_flags = 40, .frame_previous = 48, .function_name = 8,        \
 	.function_scope = 16, .op_size = 32, .op_line = 24, .class_name = 8, .string_length = 16, \
 	.string_data = 24
 
@@ -17,10 +17,18 @@ static const struct {
 	int32_t current_frame; /* in executor_globals */
 	struct ksonde_php php;
 } tables[] = {
-	{ "8.0.", 488, { COMMON, .function_op_count = 68, .function_ops = 72, .function_file = 144 } },
-	{ "8.1.", 488, { COMMON, .function_op_count = 68, .function_ops = 72, .function_file = 144 } },
-	{ "8.2.", 488, { COMMON, .function_op_count = 80, .function_ops = 88, .function_file = 152 } },
-	{ "8.5.", 512, { COMMON, .function_op_count = 96, .function_ops = 104, .function_file = 168 } },
+	{ "8.0.",
+	  488,
+	  { COMMON, .function_op_count = 68, .function_ops = 72, .function_file = 144 } },
+	{ "8.1.",
+	  488,
+	  { COMMON, .function_op_count = 68, .function_ops = 72, .function_file = 144 } },
+	{ "8.2.",
+	  488,
+	  { COMMON, .function_op_count = 80, .function_ops = 88, .function_file = 152 } },
+	{ "8.5.",
+	  512,
+	  { COMMON, .function_op_count = 96, .function_ops = 104, .function_file = 168 } },
 };
 
 void describe_php(const struct image *image, struct runtime *runtime)
@@ -40,7 +48,8 @@ void describe_php(const struct image *image, struct runtime *runtime)
 		runtime_refuse(runtime, "it is a thread-safe (ZTS) build; use one that is not");
 	} else {
 		description->php = tables[i].php;
-		description->root = image_variable(image, "executor_globals", tables[i].current_frame);
+		description->root =
+			image_variable(image, "executor_globals", tables[i].current_frame);
 		if (!loop_find(image, image_symbol(image, "execute_ex"), description->loop))
 			runtime_refuse(runtime, UNUSUAL_BUILD);
 	}

@@ -10,16 +10,17 @@
 #define FIRST_SELF_DESCRIBING 13
 #define FINAL_RELEASE 0xf0
 
-#define COMMON                                                                              \
+#define COMMON                                                                                   \
 	.thread_next = 8, .object_type = 8, .type_size = 32, .bytes_size = 16, .bytes_data = 32, \
 	.string_length = 16, .string_state = 32, .string_kind_shift = 2
-#define WITH_FRAME_OBJECTS                                                                     \
-	COMMON, .interpreter_threads = 8, .thread_id = 176, .thread_frame = 24, .frame_previous = 24, \
-	.frame_code = 32, .code_size = 176, .code_name = 112, .code_file = 104,                      \
-	.code_first_line = 40, .code_lines = 120, .string_ascii = 48, .string_wide = 72
-#define WITH_CFRAMES                                                                         \
+#define WITH_FRAME_OBJECTS                                                                      \
+	COMMON, .interpreter_threads = 8, .thread_id = 176, .thread_frame = 24,                 \
+		.frame_previous = 24, .frame_code = 32, .code_size = 176, .code_name = 112,     \
+		.code_file = 104, .code_first_line = 40, .code_lines = 120, .string_ascii = 48, \
+		.string_wide = 72
+#define WITH_CFRAMES                                                                             \
 	COMMON, .thread_frame = 56, .frame_instruction = 56, .code_name = 128, .code_file = 112, \
-	.code_lines = 136
+		.code_lines = 136
 
 static const struct {
 	int32_t interpreters; /* in _PyRuntime */
@@ -39,7 +40,13 @@ static const struct {
 };
 
 /* Which word of _Py_DebugOffsets holds a field, in 3.13 and in 3.14; 0 for none. */
-#define WORDS(field, ...) { offsetof(struct ksonde_python, field), { __VA_ARGS__ } }
+#define WORDS(field, ...)                              \
+	{                                              \
+		offsetof(struct ksonde_python, field), \
+		{                                      \
+			__VA_ARGS__                    \
+		}                                      \
+	}
 #define FREE_THREADED_WORD 2
 #define INTERPRETERS_WORD 5
 #define DEBUG_WORDS 81
@@ -48,28 +55,17 @@ static const struct {
 	size_t field;
 	uint8_t words[NEWEST - FIRST_SELF_DESCRIBING + 1];
 } described[] = {
-	WORDS(interpreter_next, 8, 8),
-	WORDS(interpreter_threads, 9, 9),
-	WORDS(thread_next, 21, 24),
-	WORDS(thread_frame, 23, 26),
-	WORDS(thread_id, 24, 27),
-	WORDS(frame_previous, 29, 32),
-	WORDS(frame_code, 30, 33),
-	WORDS(frame_instruction, 31, 34),
-	WORDS(frame_entry, 33, 36),
-	WORDS(frame_copy, 0, 38),
-	WORDS(code_file, 35, 40),
-	WORDS(code_name, 37, 42),
-	WORDS(code_lines, 38, 43),
-	WORDS(code_first_line, 39, 44),
-	WORDS(code_bytecode, 43, 48),
-	WORDS(code_copies, 0, 49),
-	WORDS(object_type, 45, 51),
-	WORDS(bytes_size, 65, 75),
-	WORDS(bytes_data, 66, 76),
-	WORDS(string_state, 68, 78),
-	WORDS(string_length, 69, 79),
-	WORDS(string_ascii, 70, 80),
+	WORDS(interpreter_next, 8, 8), WORDS(interpreter_threads, 9, 9),
+	WORDS(thread_next, 21, 24),    WORDS(thread_frame, 23, 26),
+	WORDS(thread_id, 24, 27),      WORDS(frame_previous, 29, 32),
+	WORDS(frame_code, 30, 33),     WORDS(frame_instruction, 31, 34),
+	WORDS(frame_entry, 33, 36),    WORDS(frame_copy, 0, 38),
+	WORDS(code_file, 35, 40),      WORDS(code_name, 37, 42),
+	WORDS(code_lines, 38, 43),     WORDS(code_first_line, 39, 44),
+	WORDS(code_bytecode, 43, 48),  WORDS(code_copies, 0, 49),
+	WORDS(object_type, 45, 51),    WORDS(bytes_size, 65, 75),
+	WORDS(bytes_data, 66, 76),     WORDS(string_state, 68, 78),
+	WORDS(string_length, 69, 79),  WORDS(string_ascii, 70, 80),
 };
 
 /* Returns where the interpreters are in _PyRuntime, or 0. */

@@ -7,12 +7,13 @@
 
 #define MAX_BLOCK_WORDS 64
 
-#define COMMON                                                                                  \
-	.context_stack_size = 8, .context_frame = 16, .context_thread = 48, .frame_iseq = 16,        \
+#define COMMON                                                                                     \
+	.context_stack_size = 8, .context_frame = 16, .context_thread = 48, .frame_iseq = 16,      \
 	.frame_environment = 32, .iseq_body = 16, .body_size = 4, .body_code = 8, .body_path = 64, \
 	.body_label = 80, .line_size = 12, .method_owner = 32
-#define SINCE_3_2 \
-	COMMON, .thread_context = 48, .body_lines = 112, .body_line_count = 128, .body_line_index = 136
+#define SINCE_3_2                                                                \
+	COMMON, .thread_context = 48, .body_lines = 112, .body_line_count = 128, \
+		.body_line_index = 136
 #define SINCE_3_3 SINCE_3_2, .frame_size = 56, .class_path = 152, .class_attached = 128
 
 /* From 3.1 on. */
@@ -44,7 +45,8 @@ void describe_ruby(const struct image *image, struct runtime *runtime)
 		block ? MIN(block->p_memsz / sizeof(uint64_t), MAX_BLOCK_WORDS) : 0;
 	description->root = image_thread_local(image, 0);
 	if (!loop_find(image,
-		       image_symbol(image, "rb_vm_exec") ?: loop_tail_call_of(image, "rb_iseq_eval"),
+		       image_symbol(image, "rb_vm_exec") ?:
+							   loop_tail_call_of(image, "rb_iseq_eval"),
 		       description->loop))
 		runtime_refuse(runtime, UNUSUAL_BUILD);
 }

@@ -182,7 +182,8 @@ static attr_t colour_of(const struct top_row *row)
 		return COLOR_PAIR(PAIR_KERNEL);
 	if (row->kind == OBJECT_STATE)
 		return COLOR_PAIR(PAIR_STATE);
-	return row->kind == OBJECT_JIT || row->kind == OBJECT_LANGUAGE ? COLOR_PAIR(PAIR_JIT) : A_NORMAL;
+	return row->kind == OBJECT_JIT || row->kind == OBJECT_LANGUAGE ? COLOR_PAIR(PAIR_JIT) :
+									 A_NORMAL;
 }
 
 static uint64_t cost_of(const struct top_state *state, const struct top_row *row)

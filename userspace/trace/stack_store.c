@@ -77,8 +77,7 @@ static void take_frame(struct sink *sink, const struct sink_frame *given)
 							given->address, given->function_start,
 							object.kind });
 		if (!is_own)
-			idmap_set(&store->frames, (uintptr_t)object.path, key,
-				  (uintptr_t)frame);
+			idmap_set(&store->frames, (uintptr_t)object.path, key, (uintptr_t)frame);
 	}
 	if (given->tag)
 		idmap_set(&store->tagged, 0, given->tag, (uintptr_t)frame);

@@ -47,7 +47,8 @@ static void take_window(struct sink *sink)
 static void take_object(struct sink *sink, const struct sink_object *object)
 {
 	*vector_add(&self(sink)->objects) =
-		(struct captured_frame){ xstrdup(object->path), object->unnamed_cause, object->kind == OBJECT_LANGUAGE };
+		(struct captured_frame){ xstrdup(object->path), object->unnamed_cause,
+					 object->kind == OBJECT_LANGUAGE };
 }
 
 static void take_frame(struct sink *sink, const struct sink_frame *frame)

@@ -72,8 +72,8 @@ static void add_text(struct ksonde_record *record, enum ksonde_text_role role, c
 	record->size += sizeof(*text) + (text->size + 7) / 8 * 8;
 }
 
-uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function, const char *file,
-		    uint32_t line)
+uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function,
+		    const char *file, uint32_t line)
 {
 	static uint64_t places;
 	AUTO_FREE struct ksonde_place_record *record = xcalloc(1, KSONDE_MAX_PLACE_RECORD);

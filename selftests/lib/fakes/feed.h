@@ -15,8 +15,8 @@ void feed_end(struct resolver *resolver, enum ksonde_record_type type, uint32_t 
 void feed_module(struct resolver *resolver);
 
 /* A Python function at @line of @file. Returns its frame. */
-uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function, const char *file,
-		    uint32_t line);
+uint64_t feed_place(struct resolver *resolver, uint32_t space, const char *function,
+		    const char *file, uint32_t line);
 
 /* @head has the counts of @frames, and the flags for the @size bytes of @parts. */
 void feed_sample(struct resolver *resolver, const struct ksonde_sample *head,

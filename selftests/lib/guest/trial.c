@@ -247,8 +247,10 @@ static const struct ksonde_runtime *made_up_runtime(void)
 {
 	static struct ksonde_runtime runtime;
 
-	runtime = (struct ksonde_runtime){ pick(KSONDE_LANGUAGES + 1), pick(26),
-					   { 8 * pick(1 << 18), 8 * pick(8), pick(KSONDE_ROUTES + 1) } };
+	runtime = (struct ksonde_runtime){ pick(KSONDE_LANGUAGES + 1),
+					   pick(26),
+					   { 8 * pick(1 << 18), 8 * pick(8),
+					     pick(KSONDE_ROUTES + 1) } };
 	for (size_t at = offsetof(struct ksonde_runtime, python); at < sizeof(runtime); at += 2)
 		*(uint16_t *)((char *)&runtime + at) = pick(8) ? 8 * pick(8) : pick_number();
 	return &runtime;
@@ -280,7 +282,8 @@ static void bind_made_up_table(struct trial *trial)
 	if (!took(control_load_table(control, trial->bare.id, &table, sizeof(table), &id)))
 		return;
 	for (int files = 0; files < 8; files++)
-		took(control_bind_file(control, trial->bare.id, KSONDE_FILE_FIRST + pick(16), id, pick(2) ? made_up_runtime() : NULL));
+		took(control_bind_file(control, trial->bare.id, KSONDE_FILE_FIRST + pick(16), id,
+				       pick(2) ? made_up_runtime() : NULL));
 	took(control_drop_table(control, trial->bare.id, id));
 }
 

@@ -49,10 +49,14 @@ static u64 answer(struct walk_env *env, u64 value)
 static void begin_seed(struct language_walker *walker, struct ks_bare_frame frame)
 {
 	struct ks_walk *walk = &walker->env.walk;
-	struct walk_tape tape = { *walk->loaded->is,	walk->loaded->bias,
-				  walk->thread_pointer, .pc = frame.pc,
-				  frame.sp,		frame.fp,
-				  frame.is_interrupted * TAPE_INTERRUPTED | frame.has_registers * TAPE_HAS_REGISTERS };
+	struct walk_tape tape = { *walk->loaded->is,
+				  walk->loaded->bias,
+				  walk->thread_pointer,
+				  .pc = frame.pc,
+				  frame.sp,
+				  frame.fp,
+				  frame.is_interrupted * TAPE_INTERRUPTED |
+					  frame.has_registers * TAPE_HAS_REGISTERS };
 
 	if (!walker->keeps_seeds)
 		return;
@@ -93,8 +97,9 @@ static enum ks_code find_code(struct walk_env *env, u64 address)
 	if (!binary)
 		return mapping ? KS_GENERATED_CODE : KS_NO_CODE;
 	mapping = live_mapping_at(process, env->walk.loaded->code.start);
-	return mapping && !strcmp(binary_path(mapping->binary), binary_path(binary)) ? KS_RUNTIME_CODE :
-										       KS_OTHER_CODE;
+	return mapping && !strcmp(binary_path(mapping->binary), binary_path(binary)) ?
+		       KS_RUNTIME_CODE :
+		       KS_OTHER_CODE;
 }
 
 static enum ks_code code_at(struct walk_env *env, u64 address)
@@ -118,13 +123,15 @@ static void load_runtimes(struct language_walker *walker)
 
 	while (maps && fgets(line, sizeof(line), maps)) {
 		const struct live_mapping *mapping =
-			strstr(line, " r-xp ") ? live_mapping_at(walker->process, strtoull(line, NULL, 16)) :
-						 NULL;
+			strstr(line, " r-xp ") ?
+				live_mapping_at(walker->process, strtoull(line, NULL, 16)) :
+				NULL;
 		struct runtime *runtime =
 			mapping && mapping->binary ? runtime_find(mapping->binary, NULL) : NULL;
 
 		if (!runtime || *runtime->refusal || ks_runtime_fault(&runtime->description) ||
-		    mapping->end - mapping->start < walk->loaded->code.end - walk->loaded->code.start)
+		    mapping->end - mapping->start <
+			    walk->loaded->code.end - walk->loaded->code.start)
 			continue;
 		*walk->loaded = (struct ks_loaded_runtime){ &runtime->description,
 							    { mapping->start, mapping->end },
@@ -171,13 +178,15 @@ static __always_inline __u64 ksonde_thread_register(const struct ksonde_thread *
 	return thread->env->registers[number];
 }
 
-static int step_in_runtime(struct language_walker *walker, struct ksonde_cursor *cursor, u64 **frame)
+static int step_in_runtime(struct language_walker *walker, struct ksonde_cursor *cursor,
+			   u64 **frame)
 {
 	const struct ksonde_thread thread = { &walker->env };
 	struct ks_bare_frame bare = ks_bare_frame_at(cursor);
 	int end;
 
-	if (ksonde_cursor_register(cursor, &thread, LIVE_MACHINE, KSONDE_FP(LIVE_MACHINE), &bare.fp))
+	if (ksonde_cursor_register(cursor, &thread, LIVE_MACHINE, KSONDE_FP(LIVE_MACHINE),
+				   &bare.fp))
 		bare.fp = 0;
 	begin_seed(walker, bare);
 	end = ks_walk_step(&walker->env.walk, &bare, frame, walker->frames + MAX_FRAMES);
@@ -229,7 +238,8 @@ static void print_native(struct language_walker *walker, FILE *file, uint64_t ad
 			names_create(mapping->binary, &options);
 	idmap_set(&walker->names, 0, (uintptr_t)mapping->binary, (uintptr_t)names);
 	name = names_find(names, address - mapping->start + mapping->offset);
-	fprintf(file, ";%s", name.place_count && *name.places->function ? name.places->function : "?");
+	fprintf(file, ";%s",
+		name.place_count && *name.places->function ? name.places->function : "?");
 }
 
 static void print_frame(struct language_walker *walker, FILE *file, uint64_t frame)
@@ -251,15 +261,18 @@ static void stop(struct language_walker *walker, pid_t thread)
 	struct iovec pointer = { &walker->env.walk.thread_pointer, sizeof(u64) };
 	int status;
 
-	if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) || ptrace(PTRACE_INTERRUPT, thread, NULL, NULL))
+	if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) ||
+	    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL))
 		abort();
 	/* A runtime may need a signal that comes first. */
-	while (waitpid(thread, &status, __WALL) == thread && WIFSTOPPED(status) && !(status >> 16)) {
+	while (waitpid(thread, &status, __WALL) == thread && WIFSTOPPED(status) &&
+	       !(status >> 16)) {
 		ptrace(PTRACE_CONT, thread, NULL, WSTOPSIG(status));
 		ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
 	}
 	live_take_registers(walker->process, thread);
-	memcpy(walker->env.registers, walker->process->copy->registers, sizeof(walker->env.registers));
+	memcpy(walker->env.registers, walker->process->copy->registers,
+	       sizeof(walker->env.registers));
 #ifdef __x86_64__
 	*(long *)pointer.iov_base =
 		ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, fs_base), NULL);

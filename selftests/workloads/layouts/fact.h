@@ -5,8 +5,9 @@
 
 #include <ksonde/runtime.h>
 
-#define FACT(field, value) \
-	__builtin_printf(#field " %zu %zu\n", __builtin_offsetof(struct ksonde_runtime, field), (size_t)(value))
+#define FACT(field, value)                                                                      \
+	__builtin_printf(#field " %zu %zu\n", __builtin_offsetof(struct ksonde_runtime, field), \
+			 (size_t)(value))
 #define MEMBER(field, type, member) FACT(field, __builtin_offsetof(type, member))
 
 #endif
