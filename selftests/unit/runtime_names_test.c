@@ -3,6 +3,9 @@
 #include <ksonde/runs.h>
 
 #include "lib/fakes/resolving.h"
+#include "lib/fakes/synthetic.h"
+#include "lib/json_path.h"
+#include "lib/run.h"
 #include "recording/folding.h"
 #include "runtime/naming.h"
 
@@ -143,6 +146,80 @@ TEST(folding_hides_only_the_runtime_and_only_around_its_language)
 	EXPECT_STREQ("_start;main;work:5;qsort;helper", folded("cycles", "/bin/editor", stack));
 	EXPECT_STREQ("_start;main;PyInit",
 		     folded("cycles", "/bin/python3", "2_start 2main 2PyInit"));
+}
+
+/* One whole stack, from a runtime's frame to a function @name, and one that ends in generated code. */
+static void write_recording(enum ksonde_language language, const char *name)
+{
+	struct synthetic recording = synthetic_start("ksonde.data");
+	struct sink *sink = recording.sink;
+	const char *source = scratch_file("app.js", "first();\nsecond();\n");
+	uint32_t node;
+
+	sink->object(sink, &(struct sink_object){ OBJECT_FILE, .path = "/bin/node",
+						  .language = language, "Node 20" });
+	sink->object(sink, &(struct sink_object){ OBJECT_LANGUAGE, .path = source,
+						  .language = language });
+	node = synthetic_node(&recording, 0, synthetic_frame(&recording, SYNTHETIC_LIBC, "start"));
+	node = synthetic_node(&recording, node,
+			      synthetic_frame(&recording, SYNTHETIC_UNKNOWN + 1, "v8::Call"));
+	sink->frame(sink, &(struct sink_frame){ SYNTHETIC_UNKNOWN + 2, 2,
+						.places = &(struct sink_place){ name, source, 2 },
+						1, .kind = KSONDE_FRAME_LANGUAGE });
+	synthetic_sample_at(&recording, synthetic_node(&recording, node, ++recording.frames), 3);
+	recording.next.user_end = KSONDE_END_NO_INFO;
+	synthetic_sample(&recording, "j:0x100", 1);
+	synthetic_finish(&recording);
+}
+
+TEST(a_recording_keeps_the_runtime_and_each_view_shows_the_language)
+{
+	yajl_val info;
+
+	write_recording(KSONDE_JAVASCRIPT, "serve");
+	EXPECT_CONTAINS(run_shell("ksonde export -f folded").out, "app;start;serve 3\n");
+	EXPECT_CONTAINS(run_shell("ksonde export -f folded --native").out,
+			"app;start;v8::Call;serve 3\n");
+	EXPECT_CONTAINS(run_shell("ksonde report --view lines --function serve").out,
+			"2  second();");
+	EXPECT_CONTAINS(run_shell("ksonde report --view asm --function serve 2>&1").out,
+			"--view lines");
+	EXPECT_CONTAINS(run_shell("ksonde export -f html").out, "second();");
+	EXPECT_STREQ("language", json_string_at(json_parse(run_shell("ksonde report --json").out),
+						"functions/0/kind"));
+	info = json_parse(run_shell("ksonde info --json").out);
+	EXPECT_STREQ("JavaScript", json_string_at(info, "runtimes/0/language"));
+	EXPECT_STREQ("Node 20", json_string_at(info, "runtimes/0/name"));
+}
+
+TEST(remedies_fit_the_language)
+{
+	static const char *const remedies[KSONDE_LANGUAGES] = { "-fasynchronous-unwind-tables",
+								"PYTHON_JIT",
+								"PreserveFramePointer",
+								"V8",
+								"opcache.jit",
+								"yjit",
+								"XS modules" };
+
+	for (int language = 0; language < KSONDE_LANGUAGES; language++) {
+		write_recording(language, "serve");
+		EXPECT_CONTAINS(json_string_at(json_parse(run_shell("ksonde info --json").out),
+					       "truncated_stacks/0/remedy"),
+				remedies[language]);
+	}
+}
+
+TEST(a_functions_name_stays_text)
+{
+	write_recording(KSONDE_JAVASCRIPT, "</script><b>\033[2J");
+	EXPECT_EQ(NULL, strchr(run_shell("ksonde report --view tree").out, '\033'));
+	for (int svg = 0; svg < 2; svg++) {
+		struct ran ran = run_shell("ksonde export -f %s", svg ? "svg" : "html");
+
+		ASSERT_STATUS(0, ran);
+		EXPECT_EQ(NULL, strstr(ran.out, "</script><b>"));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -184,6 +184,12 @@ static struct error *choose_function(struct report_options *options,
 					 "choose another event with -e, or drop a filter");
 	if (function == NO_FUNCTION && selection->samples)
 		cli_notice("the samples have no stacks; record with another --unwind");
+	if (function != NO_FUNCTION && options->view == &asm_view &&
+	    profile_file_of(profile, function)->kind == OBJECT_LANGUAGE)
+		return error_new(ENOTSUP, "%s is %s, and a recording has only its lines; %s",
+				 profile->functions.items[function].name,
+				 sink_language_name(profile_file_of(profile, function)->language),
+				 "use --view lines, or --native for the runtime's own code");
 	if (others)
 		cli_notice("showing %s in %s, the heaviest of %zu functions that match",
 			   profile->functions.items[function].name,

@@ -105,6 +105,10 @@ static const struct cause truncations[KSONDE_END_COUNT] = {
 static const struct cause unwalked[KSONDE_LANGUAGES] = {
 	[KSONDE_PYTHON] = UNWALKED(
 		"the Python frames are whole; for the native ones, run with PYTHON_JIT=0, and build extensions with -fasynchronous-unwind-tables"),
+	[KSONDE_JAVA] = UNWALKED(
+		"if a notice names the JVM, run it with -XX:+PreserveFramePointer; else none is needed for a few"),
+	[KSONDE_JAVASCRIPT] = UNWALKED(
+		"none is needed for a few; V8 was between two frames, or in code that keeps none"),
 	[KSONDE_PHP] = UNWALKED(
 		"the PHP frames are whole; for the native ones, run with -d opcache.jit=off -d pcre.jit=0"),
 	[KSONDE_RUBY] = UNWALKED(
@@ -207,25 +211,6 @@ static struct shortfalls sorted(struct shortfalls shortfalls)
 	return shortfalls;
 }
 
-struct shortfalls truncated_stacks(const struct profile *profile)
-{
-	struct shortfalls shortfalls = {};
-
-	vector_for_each(item, &profile->truncations) {
-		const struct profile_file *file = &profile->files.items[item->file];
-		bool is_bare = item->cause == KSONDE_END_NO_INFO && file->kind == OBJECT_LANGUAGE;
-
-		*vector_add(&shortfalls.list) = (struct shortfall){
-			.cause = in_language(unwalked,
-					     is_bare ? file->language : KSONDE_NO_LANGUAGE,
-					     cause_of_truncation(item->cause)),
-			.path = item->file ? profile->files.items[item->file].path : NULL,
-			.samples = item->samples,
-		};
-	}
-	return sorted(shortfalls);
-}
-
 /* Generated code does not say whose it is. */
 static enum ksonde_language only_language(const struct profile *profile)
 {
@@ -237,6 +222,27 @@ static enum ksonde_language only_language(const struct profile *profile)
 		language = language ?: file->language;
 	}
 	return language;
+}
+
+struct shortfalls truncated_stacks(const struct profile *profile)
+{
+	enum ksonde_language only = only_language(profile);
+	struct shortfalls shortfalls = {};
+
+	vector_for_each(item, &profile->truncations) {
+		const struct profile_file *file = &profile->files.items[item->file];
+		enum ksonde_language language = file->kind == OBJECT_JIT ? only : file->language;
+
+		*vector_add(&shortfalls.list) = (struct shortfall){
+			.cause = in_language(unwalked,
+					     item->cause == KSONDE_END_NO_INFO ? language :
+										 KSONDE_NO_LANGUAGE,
+					     cause_of_truncation(item->cause)),
+			.path = item->file ? profile->files.items[item->file].path : NULL,
+			.samples = item->samples,
+		};
+	}
+	return sorted(shortfalls);
 }
 
 struct shortfalls unnamed_addresses(const struct profile *profile)
