@@ -81,7 +81,7 @@ TEST(javac_has_the_frames_of_its_thread_dumps)
 	ASSERT_STATUS(
 		0,
 		run_shell(
-			"ksonde record --off-cpu -e cpu-clock -F 1 -- %s -cp %s Moments moments %d -d classes %s/*.java",
+			"ksonde record --off-cpu -e cpu-clock -F 1 -- %s -cp %s Moments ./moments %d -d classes %s/*.java",
 			java_chain.program, workloads, MOMENTS * 3 / 2, workloads));
 	verdict = compare("compiler", "SafepointSynchronize::block", 0);
 	EXPECT_GE(verdict.same, MOMENTS);

@@ -19,7 +19,8 @@ void copy_walker_release(struct copy_walker *walker);
 
 /*
  * Gives @sample with the best user stack to be had, and nothing after its frames; valid
- * until the next call. @runs may be NULL. NULL if a file is still being read, which is then put in @awaited.
+ * until the next call. NULL if a file is still being read, which is then put in @awaited.
+ * @runs is NULL for a sample that has none.
  */
 const struct ksonde_sample *copy_walker_finish(struct copy_walker *walker,
 					       const struct ksonde_sample *sample,

@@ -303,7 +303,9 @@ uint32_t frames_in_language(struct frames *frames, uint64_t frame)
 	enum ksonde_language language = ksonde_language_of_frame(frame);
 	const struct place *known = places_find(frames->places, frame);
 	struct place place = { { "", "" }, .is_stub = known && known->is_stub };
+	struct sink_place line;
 	uint64_t object, key;
+	uint32_t number;
 
 	if (known && place_is_awaited(known))
 		return 0;
@@ -313,18 +315,18 @@ uint32_t frames_in_language(struct frames *frames, uint64_t frame)
 				      2 * language + place.is_stub);
 	key = frame_key(IN_LANGUAGE, XXH3_64bits_withSeed(place.name.function,
 							  strlen(place.name.function), object));
-	return idmap_get(&frames->numbers, key, place.line) ?:
-							      add_frame(frames, key,
-									&(struct sink_frame){
-										.object =
-											language_object(frames, language, &place, object),
-										.address = place.line,
-										.places = &(struct sink_place){ place.name.function,
-														place.name.file,
-														place.line },
-										.place_count = 1,
-										.kind = KSONDE_FRAME_LANGUAGE,
-					});
+	number = idmap_get(&frames->numbers, key, place.line);
+	if (number)
+		return number;
+	line = (struct sink_place){ place.name.function, place.name.file, place.line };
+	return add_frame(frames, key,
+			 &(struct sink_frame){
+				 .object = language_object(frames, language, &place, object),
+				 .address = place.line,
+				 .places = &line,
+				 .place_count = 1,
+				 .kind = KSONDE_FRAME_LANGUAGE,
+			 });
 }
 
 static uint32_t add_file_object(struct frames *frames, const struct mapped_file *file)

@@ -50,7 +50,7 @@ typedef __s64 s64;
 
 /* The memory of the process whose stack is walked. */
 bool stand_in_user_word(u64 address, u64 *value);
-#define ks_user_word(address, limit, value) stand_in_user_word(address, value)
+#define ks_user_word(address, limit, value) ((void)(limit), stand_in_user_word(address, value))
 #define ks_user_word_limit() 0
 #define ks_open_user_memory() true
 #define ks_close_user_memory keep_running

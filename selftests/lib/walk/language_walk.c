@@ -209,10 +209,10 @@ static struct ksonde_native_stack walk_native(struct language_walker *walker)
 		const struct ksonde_rule *rule = live_rule_at(process, cursor.pc);
 		u64 *added = frame, sp = cursor.sp;
 
-		if (!rule)
-			end = KSONDE_END_BAD_FRAME;
-		else if (rule->kind != KSONDE_RULE_FRAME_POINTER ||
-			 (end = step_in_runtime(walker, &cursor, &frame)) == KS_FOREIGN) {
+		end = rule ? KS_FOREIGN : KSONDE_END_BAD_FRAME;
+		if (rule && rule->kind == KSONDE_RULE_FRAME_POINTER)
+			end = step_in_runtime(walker, &cursor, &frame);
+		if (end == KS_FOREIGN) {
 			*frame++ = ksonde_frame_address(&cursor, rule);
 			end = ksonde_step(&cursor, rule, &thread, LIVE_MACHINE);
 		}
