@@ -37,6 +37,7 @@ static bool fill_cpu(struct ks_runtimes *runtimes, unsigned int number)
 		cpu->scratch[depth] = create_scratch(runtimes, cpu->memo, number);
 		if (!cpu->scratch[depth])
 			return false;
+		cpu->scratch[depth]->depth = depth;
 	}
 	return cpu->memo;
 }
@@ -118,7 +119,7 @@ struct ks_runtime_scratch *ks_runtimes_enter(const struct ks_runtimes *runtimes,
 
 	barrier();
 	if (!scratch) {
-		this_cpu_dec(runtimes->cpus->depth);
+		this_cpu_write(runtimes->cpus->depth, depth);
 		return NULL;
 	}
 	for (scratch->walk.loaded_count = 0; indices; indices >>= KS_RUNTIME_INDEX_BITS) {
@@ -144,5 +145,5 @@ void ks_runtimes_leave(struct ks_runtime_scratch *scratch)
 	if (unlikely(ks_walk_was_long(&scratch->walk)))
 		ks_walk_end_long(&scratch->walk, ktime_get_mono_fast_ns());
 	barrier();
-	this_cpu_dec(scratch->runtimes->cpus->depth);
+	this_cpu_write(scratch->runtimes->cpus->depth, scratch->depth);
 }

@@ -11,6 +11,7 @@
 struct ks_runtime_scratch {
 	struct ks_walk walk;
 	const struct ks_runtimes *runtimes;
+	unsigned int depth;
 	const struct ks_mappings *mappings;
 	const struct pt_regs *regs;
 	/* Each has room for the deepest stack. */

@@ -3,6 +3,7 @@
 
 #include "fact.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(ZEND_CALL_TOP == 1 << 17 && ZEND_INTERNAL_FUNCTION == 1, "as the module has them");
 
 int main(void)
