@@ -72,7 +72,7 @@ USER_FLAGS := -std=gnu11 -pthread $(TOOL_CPPFLAGS) $(TEST_CPPFLAGS) $(WARNINGS) 
 
 $(LINT)/$(WORKLOAD_SRC)/layouts/%: private USER_FLAGS += -w $(call layout_flags,$(firstword $(subst ., ,$(@F))))
 # Ruby's header was preprocessed by gcc, and has what only gcc knows.
-$(LINT)/$(WORKLOAD_SRC)/layouts/ruby.c.tidy: private TIDY_FLAGS += '-D__malloc__(...)=' \
+$(LINT)/$(WORKLOAD_SRC)/layouts/ruby.c.tidy: private TIDY_FLAGS += '-D__malloc__(...)=' -std=gnu2x \
 	$(patsubst %,-D_Float%=double,32 32x 64 64x 128)
 
 lint-user: $(USER_SOURCES:%=$(LINT)/%.tidy) $(TOOL_SOURCES:%=$(LINT)/%.sparse)
