@@ -390,11 +390,14 @@ static noinline u64 *walk_with_runtimes(const struct ks_user_walk *walk, struct 
 	count = walk_into_scratch(walk, search, sample) - scratch->frames;
 	native = (struct ksonde_native_stack){ scratch->frames, scratch->sps, count,
 					       sample->user_end };
-	if (ks_walk_list(&scratch->walk, &native, scratch->runs, walk->most))
+	if (ks_walk_list(&scratch->walk, &native, scratch->runs, walk->most)) {
 		count = ksonde_merge_runs(scratch->runs, &native, frame, walk->most,
 					  &sample->user_end);
-	else
+	} else {
 		memcpy(frame, scratch->frames, count * sizeof(*frame));
+		if (sample->user_end == KSONDE_END_COMPLETE)
+			sample->user_end = scratch->runs->end;
+	}
 	if (walk->steps_left)
 		*walk->steps_left -= ks_walk_cost(&scratch->walk);
 	ks_runtimes_leave(scratch);

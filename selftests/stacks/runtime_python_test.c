@@ -221,6 +221,8 @@ TEST(a_forger_loses_only_its_own_names)
 	EXPECT_TRUE(chain_holds(&stacks, chain_lines(python_chain.source, python_chain.frames)));
 	stacks = chain_stacks(recording, forger_pid, 0, UINT64_MAX);
 	EXPECT_TRUE(chain_holds(&stacks, "...;scribble;..."));
+	/* The circle leaves only native frames, and the stack has to say that some are missing. */
+	EXPECT_GT(folded_count(&stacks, "[truncated];_start;...;scribble;..."), 0);
 	EXPECT_GT(folded_count(&stacks, "...;forge:*;..."), 0);
 	EXPECT_LT(folded_count(&stacks, "...;forge:*;..."), stacks.lines.count * 3 / 4);
 }

@@ -100,12 +100,14 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 {
 	const struct ksonde_perl *perl = &walk->runtime->perl;
 	u64 interpreter = ks_read(walk, ks_find_root(walk));
+	u32 faults = walk->faults;
 	u64 statement = ks_read(walk, interpreter + perl->interpreter_statement);
 	u64 stack = ks_read(walk, interpreter + perl->interpreter_stack);
 	bool is_top = true;
 
 	if (!interpreter || !stack)
-		return KSONDE_END_RUNTIME;
+		return interpreter && walk->faults != faults ? KSONDE_END_RUNTIME :
+							       KSONDE_END_COMPLETE;
 	for (; stack; stack = ks_read(walk, stack + perl->stack_previous)) {
 		u64 contexts = ks_read(walk, stack + perl->stack_contexts);
 		s32 index = ks_read_part(walk, stack + perl->stack_top);

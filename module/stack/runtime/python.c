@@ -54,10 +54,9 @@ static u64 top_frame(struct ks_walk *walk, u64 state)
 }
 
 /* Searching the threads needs no knowledge of the C library. The newest interpreter comes first. */
-static u64 find_thread_state(struct ks_walk *walk, u64 *frame)
+static u64 find_thread_state(struct ks_walk *walk, u64 interpreter, u64 *frame)
 {
 	const struct ksonde_python *python = &walk->runtime->python;
-	u64 interpreter = ks_read(walk, ks_find_root(walk));
 	u64 key = ks_mix(ks_mix(walk->lasting_seed, walk->thread_pointer), interpreter);
 	u64 state = ks_memo_get(walk, key);
 	bool is_newest = true;
@@ -315,10 +314,14 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 	const struct ksonde_python *python = &walk->runtime->python;
 	struct recent recent = { U64_MAX };
 	u64 *const first = walk->frame;
-	u64 address, state = find_thread_state(walk, &address);
+	u64 interpreter = ks_read(walk, ks_find_root(walk));
+	u32 first_faults = walk->faults;
+	u64 address, state = find_thread_state(walk, interpreter, &address);
 	u64 cframe = state && has_cframe(walk) ? ks_read(walk, state + python->thread_frame) : 0;
 	bool may_be_stale = cframe;
 
+	if (!state && walk->faults != first_faults)
+		return KSONDE_END_RUNTIME;
 	while (address && !ks_walk_is_spent(walk, FRAME_COST) && ks_open_user_memory()) {
 		struct python_frame frame;
 		u32 faults = walk->faults;

@@ -155,24 +155,25 @@ static void add_frame(struct ks_walk *walk, u64 frame, u64 environment)
 static bool is_context(struct ks_walk *walk, u64 context)
 {
 	const struct ksonde_ruby *ruby = &walk->runtime->ruby;
-	u64 thread = context % 8 ? 0 : ks_read(walk, context + ruby->context_thread);
+	u64 thread = !context || context % 8 ? 0 : ks_read(walk, context + ruby->context_thread);
 
 	if (!thread || thread % 8 || ks_read(walk, thread + ruby->thread_context) != context)
 		return false;
 	/* A thread passes that test too, where both links are at the same offset. */
-	return ks_read(walk, context + ruby->context_stack_size) <= MAX_STACK_WORDS;
+	return ks_read(walk, context + ruby->context_stack_size) - 1 < MAX_STACK_WORDS;
 }
 
-/* A stripped file does not say which word of its TLS block it is. Its thread points back at it. */
 static u64 find_context(struct ks_walk *walk)
 {
 	u64 block = ks_find_root(walk), key = ks_mix(walk->lasting_seed, walk->bias);
-	u64 known = ks_memo_get(walk, key), word = known ? known - 1 : 0;
-	u64 end = known ?: walk->runtime->ruby.block_words;
+	u64 word = ks_memo_get(walk, key);
+	u64 context = block && word ? ks_read(walk, block + (word - 1) * sizeof(u64)) : 0;
 
-	for (; block && word < end && walk->budget > 0; word++) {
-		u64 context = ks_read(walk, block + word * sizeof(u64));
-
+	if (is_context(walk, context))
+		return context;
+	for (word = 0; block && word < walk->runtime->ruby.block_words && walk->budget > 0;
+	     word++) {
+		context = ks_read(walk, block + word * sizeof(u64));
 		if (is_context(walk, context)) {
 			ks_memo_set(walk, key, word + 1);
 			return context;
@@ -189,7 +190,9 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 	u64 words = ks_read(walk, context + ruby->context_stack_size);
 	u64 frame = ks_read(walk, context + ruby->context_frame), end = stack + words * sizeof(u64);
 
-	if (!context || frame < stack)
+	if (!context)
+		return KSONDE_END_COMPLETE;
+	if (frame < stack)
 		return KSONDE_END_RUNTIME;
 	for (; frame < end && !ks_walk_is_spent(walk, 0); frame += ruby->frame_size) {
 		u64 environment = ks_read(walk, frame + ruby->frame_environment);

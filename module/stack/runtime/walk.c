@@ -134,5 +134,6 @@ bool ks_walk_list(struct ks_walk *walk, const struct ksonde_native_stack *native
 			nearest = loaded;
 		}
 	}
+	runs->end = KSONDE_END_COMPLETE;
 	return nearest && list(walk, nearest, runs, most);
 }

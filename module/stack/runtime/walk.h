@@ -26,7 +26,10 @@ void ks_walk_end_long(struct ks_walk *walk, u64 now_ns);
 
 /* Offers @frame to each runtime's step. That adds frames at *@frames, and this moves it on. */
 int ks_walk_step(struct ks_walk *walk, struct ks_bare_frame *frame, u64 **frames, u64 *limit);
-/* Fills @runs, which has room for @most words, from the interpreter that @native is in, if any. */
+/*
+ * Fills @runs, which has room for @most words, from the interpreter that @native is in. False if it
+ * got no frame. The end of @runs then says whether there should have been some.
+ */
 bool ks_walk_list(struct ks_walk *walk, const struct ksonde_native_stack *native,
 		  struct ksonde_runs *runs, u32 most);
 

@@ -299,6 +299,8 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 	if (ks_walk_list(&walker->env.walk, &native, walker->runs, MAX_FRAMES)) {
 		count = ksonde_merge_runs(walker->runs, &native, walker->merged, MAX_FRAMES, &end);
 		frames = walker->merged;
+	} else if (end == KSONDE_END_COMPLETE) {
+		end = walker->runs->end;
 	}
 	end_seed(walker);
 	ptrace(PTRACE_DETACH, thread, NULL, NULL);
