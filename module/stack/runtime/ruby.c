@@ -163,6 +163,7 @@ static bool is_context(struct ks_walk *walk, u64 context)
 	return ks_read(walk, context + ruby->context_stack_size) - 1 < MAX_STACK_WORDS;
 }
 
+/* A stripped file does not say which word of its TLS block it is. Its thread points back at it. */
 static u64 find_context(struct ks_walk *walk)
 {
 	u64 block = ks_find_root(walk), key = ks_mix(walk->lasting_seed, walk->bias);
