@@ -6,8 +6,9 @@ public class Chain {
 
 	static native void cross();
 
+	// Some collectors leave a loop over an int without a safepoint, and so without a line.
 	static void spin() {
-		for (int i = 0; i < rounds; i++) total = (total * 31 + i) % 1000003; // at spin
+		for (long i = 0; i < rounds; i++) total = (total * 31 + i) % 1000003; // at spin
 	}
 
 	static void middle() {

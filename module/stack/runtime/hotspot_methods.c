@@ -176,7 +176,7 @@ static u64 metadata_of(struct ks_walk *walk, u64 blob)
 
 /*
  * The scope of the call that returns to @offset. Other instructions mostly have no entry, so an
- * interrupted one gets that of the next call or safepoint. 0 if there is none.
+ * interrupted one gets that of the next call or safepoint, or else of the last. 0 if there is none.
  */
 static u32 find_scope(struct ks_walk *walk, u64 blob, u64 tables, s32 offset, bool is_interrupted)
 {
@@ -195,6 +195,9 @@ static u32 find_scope(struct ks_walk *walk, u64 blob, u64 tables, s32 offset, bo
 			high = middle;
 	}
 	entry = first + low * size;
+	/* The first and the last entry are only markers. */
+	if (is_interrupted && low && entry + size == end)
+		entry -= size;
 	if (entry >= end ||
 	    (!is_interrupted && read_member(walk, entry + JVM(walk, PC_OFFSET)) != offset))
 		return 0;
