@@ -99,7 +99,7 @@ static __always_inline void finish(const struct ks_origin *origin, const struct 
 		append(sample, KSONDE_SAMPLE_PART_LINK, &kernel.link, sizeof(kernel.link));
 	if (hit->wait)
 		append(sample, KSONDE_SAMPLE_PART_WAIT, hit->wait, sizeof(*hit->wait));
-	if (unlikely(ks_user_stack_needs_copy(sample->user_end)))
+	if (unlikely(ks_user_stack_needs_copy(sample->user_end)) && user_regs)
 		write_with_copy(origin, sample, &walk);
 	else if (unlikely(sample->user_end == KSONDE_END_LBR))
 		write_with_lbr(origin, hit, sample);
