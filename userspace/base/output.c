@@ -13,6 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/signals.h"
+
 #define MAX_LINKS 40
 #define WRITE_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY)
 #define LOCKING_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
@@ -209,13 +211,9 @@ static int overwrite(const struct output *output, int held)
 /* This waits for a reader. The caller may have blocked Ctrl-C, and has nothing to save yet. */
 static int reopen_fifo(int held)
 {
-	sigset_t endings, before;
+	sigset_t endings = signals_that_end(), before;
 	int fd;
 
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	sigaddset(&endings, SIGHUP);
 	pthread_sigmask(SIG_UNBLOCK, &endings, &before);
 	fd = reopen(held, WRITE_FLAGS);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

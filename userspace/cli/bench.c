@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/output.h"
+#include "base/signals.h"
 #include "bench/show.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -136,7 +137,7 @@ static int run(struct bench_verb *verb)
 		return cli_fail(error, EXIT_FAILURE);
 	if (signal) {
 		cli_notice("interrupted; the remaining rows were not measured");
-		return 128 + signal;
+		return SIGNAL_STATUS_BASE + signal;
 	}
 	return verb->lists || has_a_figure(&verb->results) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/signals.h"
 #include "calls/timing.h"
 
 #include <errno.h>
@@ -305,7 +306,7 @@ static int time_and_write(struct calls_verb *verb, struct events *events)
 		error = output_close(&verb->output);
 	}
 	if (error && events->interruption)
-		return cli_fail(error, 128 + events->interruption);
+		return cli_fail(error, SIGNAL_STATUS_BASE + events->interruption);
 	return error ? cli_target_fail(&verb->target, error) : calls.exit_status;
 }
 

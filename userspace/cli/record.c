@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 #include "base/output.h"
 #include "base/shell.h"
+#include "base/signals.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "cli/record_repeat.h"
@@ -203,7 +204,7 @@ static int conclude(struct recording *recording, struct error *error)
 	int failure = 0, status;
 
 	if (error)
-		failure = signal ? cli_fail(error, 128 + signal) :
+		failure = signal ? cli_fail(error, SIGNAL_STATUS_BASE + signal) :
 				   cli_target_fail(&options->target, error);
 	/* Whoever keeps a long run going has to learn that it must be started again. */
 	else if (recording->summary.cut_short && record_is_long(&options->long_run))

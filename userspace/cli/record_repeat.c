@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "cli/cli.h"
 #include "cli/target.h"
 
@@ -25,12 +26,8 @@ struct series {
 
 static void block_signals(struct series *series)
 {
-	sigemptyset(&series->awaited);
-	sigaddset(&series->awaited, SIGINT);
-	sigaddset(&series->awaited, SIGTERM);
+	series->awaited = signals_that_end();
 	sigaddset(&series->awaited, SIGCHLD);
-	if (!sigismember(&series->options->target.command.signals->ignored, SIGHUP))
-		sigaddset(&series->awaited, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &series->awaited, &series->earlier_mask);
 }
@@ -48,7 +45,7 @@ static int await_run(struct series *series, pid_t child)
 		if (info.si_signo != SIGINT || info.si_code != SI_KERNEL)
 			kill(child, info.si_signo);
 	}
-	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	return signals_shell_status(status);
 }
 
 static int run_once(struct series *series, uint64_t number)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/output.h"
+#include "base/signals.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/progress.h"
@@ -283,7 +284,7 @@ static int count_and_write(struct stat_verb *verb, struct events *events)
 	vector_for_each(notice, &counts.notices)
 		cli_notice("%s", *notice);
 	if (error && events->interruption)
-		return cli_fail(error, 128 + events->interruption);
+		return cli_fail(error, SIGNAL_STATUS_BASE + events->interruption);
 	return error ? cli_target_fail(&verb->target, error) : counts.exit_status;
 }
 

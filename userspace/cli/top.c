@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/signals.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/progress.h"
@@ -324,8 +325,8 @@ static int run(struct top *top)
 	top->shown.shares_terminal = top->target_options.command.argv;
 	error = watch(top);
 	if (error && (top->summary.interruption || top->events.interruption))
-		status = cli_fail(error,
-				  128 + (top->summary.interruption ?: top->events.interruption));
+		status = cli_fail(error, SIGNAL_STATUS_BASE + (top->summary.interruption ?:
+								       top->events.interruption));
 	else if (error)
 		status = cli_target_fail(&top->target_options, error);
 	if (status || top->summary.cut_short) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/output.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
@@ -122,7 +123,7 @@ static int fail(struct tracing *tracing, struct error *error)
 
 	if (!signal && error->code == EINTR)
 		signal = SIGINT;
-	return signal ? cli_fail(error, 128 + signal) :
+	return signal ? cli_fail(error, SIGNAL_STATUS_BASE + signal) :
 			cli_target_fail(&tracing->options.target, error);
 }
 
@@ -160,7 +161,7 @@ static int run(struct tracing *tracing)
 		if (error->code != EPIPE)
 			return fail(tracing, error);
 		error_free(error);
-		return 128 + SIGPIPE;
+		return SIGNAL_STATUS_BASE + SIGPIPE;
 	}
 	error = output_close(&output);
 	if (error)

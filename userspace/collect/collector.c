@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "collect/accounts.h"
 #include "collect/drain.h"
 #include "collect/perf_feed.h"
@@ -63,12 +64,8 @@ static struct error *command(struct collector *collector, enum ksonde_command wh
 
 static struct error *open_signals(int *fd)
 {
-	sigset_t signals;
+	sigset_t signals = signals_that_end();
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
 	*fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	return *fd < 0 ? error_new(errno, "cannot watch for signals: %m") : NULL;
 }

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "base/units.h"
 #include "target/launch_stop.h"
 #include "target/launch_user.h"
@@ -280,8 +281,7 @@ struct launch_outcome launch_finish(struct launch *launch, int signal)
 	if (!TEMP_FAILURE_RETRY(wait4(launch->pid, &status, held ? 0 : WNOHANG, &usage)))
 		kill(launch->pid, SIGKILL);
 	outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	outcome->status = outcome->signal ? SIGNAL_STATUS_BASE + outcome->signal :
-					    WEXITSTATUS(status);
+	outcome->status = signals_shell_status(status);
 	outcome->user_ns = ns_between(launch->before_exec.ru_utime, usage.ru_utime);
 	outcome->system_ns = ns_between(launch->before_exec.ru_stime, usage.ru_stime);
 	launch->finished = true;

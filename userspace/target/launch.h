@@ -13,9 +13,6 @@
 #define LAUNCH_CANNOT_RUN (-126)
 #define LAUNCH_NOT_FOUND (-127)
 
-/* Plus its number, the status that a shell gives for a death by a signal. */
-#define SIGNAL_STATUS_BASE 128
-
 /* How ksonde's caller left the signals, and so how the command would have found them. */
 struct launch_signals {
 	sigset_t ignored;

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/shell.h"
+#include "base/signals.h"
 #include "target/departures.h"
 #include "target/lookup.h"
 #include "target/processes.h"
@@ -107,15 +108,8 @@ static void watch(struct target *target, int fd)
 
 static struct error *open_waiting(struct target *target)
 {
-	struct sigaction hangup;
-	sigset_t ending;
+	sigset_t ending = signals_that_end();
 
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	/* Under nohup, the run is meant to outlive its terminal. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&ending, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &ending, &target->earlier_mask);
 
 	target->epoll = epoll_create1(EPOLL_CLOEXEC);
