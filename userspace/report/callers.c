@@ -8,12 +8,7 @@
 static size_t count_shown(const struct selection *selection, const struct view_options *options,
 			  const neighbour_list *list)
 {
-	size_t shown = 0;
-
-	while (shown < list->count &&
-	       is_within_limits(selection, options, shown, list->items[shown].cost.weight))
-		shown++;
-	return shown;
+	return COUNT_SHOWN(selection, options, list->items, list->count, cost.weight);
 }
 
 static void add_row(struct table *table, const struct selection *selection, uint64_t whole,

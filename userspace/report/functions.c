@@ -35,13 +35,10 @@ static struct listing make_listing(const struct selection *selection,
 	listing.rows = function_costs(selection, &listing.count);
 	listing.balance = balance_find(selection);
 	qsort_r(listing.rows, listing.count, sizeof(*listing.rows), compare_rows, &listing);
-	for (; listing.shown < listing.count; listing.shown++) {
-		const struct function_cost *row = &listing.rows[listing.shown];
-
-		if (!is_within_limits(selection, options, listing.shown,
-				      (listing.by_total ? row->total : row->self).weight))
-			break;
-	}
+	listing.shown =
+		listing.by_total ?
+			COUNT_SHOWN(selection, options, listing.rows, listing.count, total.weight) :
+			COUNT_SHOWN(selection, options, listing.rows, listing.count, self.weight);
 	return listing;
 }
 

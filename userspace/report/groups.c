@@ -103,10 +103,7 @@ static struct listing make_listing(const struct selection *selection,
 	const struct profile *profile = selection->profile;
 
 	listing.rows = groups_find(selection, listing.by, &listing.count);
-	while (listing.shown < listing.count &&
-	       is_within_limits(selection, options, listing.shown,
-				listing.rows[listing.shown].cost.weight))
-		listing.shown++;
+	listing.shown = COUNT_SHOWN(selection, options, listing.rows, listing.count, cost.weight);
 	for (size_t i = 0; i < profile->events.count; i++) {
 		bool waits = profile_is_off_cpu(&profile->events.items[i]);
 

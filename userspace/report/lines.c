@@ -49,13 +49,10 @@ static struct listing make_listing(const struct selection *selection,
 		if (!of_one || listing.rows[i].place.function == options->function)
 			listing.rows[listing.count++] = listing.rows[i];
 	qsort_r(listing.rows, listing.count, sizeof(*listing.rows), compare_rows, &by_total);
-	for (; listing.shown < listing.count; listing.shown++) {
-		const struct line_cost *row = &listing.rows[listing.shown];
-
-		if (!is_within_limits(selection, options, listing.shown,
-				      (by_total ? row->total : row->self).weight))
-			break;
-	}
+	listing.shown =
+		by_total ?
+			COUNT_SHOWN(selection, options, listing.rows, listing.count, total.weight) :
+			COUNT_SHOWN(selection, options, listing.rows, listing.count, self.weight);
 	if (of_one)
 		qsort(listing.rows, listing.shown, sizeof(*listing.rows), compare_places);
 	return listing;

@@ -11,17 +11,6 @@
 
 #define MOST_STACKS 3
 
-static size_t count_shown(const struct selection *selection, const lock_list *locks,
-			  const struct view_options *options)
-{
-	size_t shown = 0;
-
-	while (shown < locks->count &&
-	       is_within_limits(selection, options, shown, locks->items[shown].ns))
-		shown++;
-	return shown;
-}
-
 /* The kernel's part of a futex call is the same for every lock. */
 static uint32_t telling_part(const struct profile *profile, const struct lock *lock, uint32_t leaf)
 {
@@ -56,7 +45,7 @@ static void print_text(const struct page *page, const struct selection *selectio
 		       const struct view_options *options)
 {
 	CLEANUP(locks_release) lock_list locks = locks_find(selection);
-	size_t shown = count_shown(selection, &locks, options);
+	size_t shown = COUNT_SHOWN(selection, options, locks.items, locks.count, ns);
 
 	for (const struct lock *lock = locks.items; lock < locks.items + shown; lock++) {
 		AUTO_FREE char *name = field_text(lock->name);
@@ -94,7 +83,7 @@ static void print_json(struct json *json, const struct selection *selection,
 		       const struct view_options *options)
 {
 	CLEANUP(locks_release) lock_list locks = locks_find(selection);
-	size_t shown = count_shown(selection, &locks, options);
+	size_t shown = COUNT_SHOWN(selection, options, locks.items, locks.count, ns);
 
 	json_array(json, "locks");
 	for (const struct lock *lock = locks.items; shown--; lock++) {

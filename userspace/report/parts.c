@@ -110,6 +110,18 @@ bool is_within_limits(const struct selection *selection, const struct view_optio
 	       weight >= selection_threshold(selection, options->min_percent);
 }
 
+size_t count_shown_rows(const struct selection *selection, const struct view_options *options,
+			const void *rows, size_t count, size_t row_size, size_t weight_offset)
+{
+	for (size_t shown = 0; shown < count; shown++) {
+		const uint64_t *weight = rows + shown * row_size + weight_offset;
+
+		if (!is_within_limits(selection, options, shown, *weight))
+			return shown;
+	}
+	return count;
+}
+
 int compare_costs(struct cost self, struct cost total, struct cost other_self,
 		  struct cost other_total, bool by_total)
 {

@@ -42,6 +42,12 @@ void page_cut_note(const struct page *page, const struct view_options *options, 
 /* Whether a row of @weight after @shown others is within the limits. */
 bool is_within_limits(const struct selection *selection, const struct view_options *options,
 		      size_t shown, uint64_t weight);
+/* How many of the first @rows are within the limits, by their member @weight. */
+#define COUNT_SHOWN(selection, options, rows, count, weight)               \
+	count_shown_rows(selection, options, rows, count, sizeof(*(rows)), \
+			 offsetof(typeof(*(rows)), weight))
+size_t count_shown_rows(const struct selection *selection, const struct view_options *options,
+			const void *rows, size_t count, size_t row_size, size_t weight_offset);
 
 /* For sorting rows, heaviest first, by one cost and then the other. */
 int compare_costs(struct cost self, struct cost total, struct cost other_self,

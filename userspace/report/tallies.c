@@ -63,16 +63,6 @@ static struct tally by_function(const struct selection *selection)
 	return tally;
 }
 
-static size_t count_shown(const struct tally *tally, const struct view_options *options)
-{
-	size_t shown = 0;
-
-	while (shown < tally->rows.count &&
-	       is_within_limits(tally->selection, options, shown, tally->rows.items[shown].weight))
-		shown++;
-	return shown;
-}
-
 static const char *error_name(const struct tally_row *row)
 {
 	return row->errors && row->last_error < 4096 ? strerrorname_np((int)row->last_error) : NULL;
@@ -104,7 +94,8 @@ static void print_tally(const struct page *page, struct tally tally,
 			const struct view_options *options, unsigned int extras)
 {
 	CLEANUP(table_release) struct table table = {};
-	size_t shown = count_shown(&tally, options);
+	size_t shown =
+		COUNT_SHOWN(tally.selection, options, tally.rows.items, tally.rows.count, weight);
 
 	table_cost_column(&table, "TOTAL", COLUMN_NEEDED);
 	table_column(&table, extras & WITH_BYTES ? "CALLS" : "SAMPLES", COLUMN_NUMBER,
@@ -134,7 +125,8 @@ static void print_tally(const struct page *page, struct tally tally,
 static void put_tally(struct json *json, const char *key, struct tally tally,
 		      const struct view_options *options, unsigned int extras)
 {
-	size_t shown = count_shown(&tally, options);
+	size_t shown =
+		COUNT_SHOWN(tally.selection, options, tally.rows.items, tally.rows.count, weight);
 
 	json_array(json, key);
 	for (const struct tally_row *row = tally.rows.items; shown--; row++) {

@@ -7,17 +7,6 @@
 
 #include "report/table.h"
 
-static size_t count_shown(const struct selection *selection, const struct wait_site *sites,
-			  size_t count, const struct view_options *options)
-{
-	size_t shown = 0;
-
-	while (shown < count &&
-	       is_within_limits(selection, options, shown, sites[shown].cost.weight))
-		shown++;
-	return shown;
-}
-
 static const char *name_of(const struct profile *profile, uint32_t function)
 {
 	return function == NO_FUNCTION ? NULL : profile->functions.items[function].name;
@@ -53,7 +42,7 @@ static void print_text(const struct page *page, const struct selection *selectio
 {
 	size_t count;
 	AUTO_FREE struct wait_site *sites = waits_find(selection, &count);
-	size_t shown = count_shown(selection, sites, count, options);
+	size_t shown = COUNT_SHOWN(selection, options, sites, count, cost.weight);
 	struct table table CLEANUP(table_release) = {};
 
 	table_cost_column(&table, "WAITED", COLUMN_NEEDED);
@@ -74,7 +63,7 @@ static void print_json(struct json *json, const struct selection *selection,
 	const struct profile *profile = selection->profile;
 	size_t count;
 	AUTO_FREE struct wait_site *sites = waits_find(selection, &count);
-	size_t shown = count_shown(selection, sites, count, options);
+	size_t shown = COUNT_SHOWN(selection, options, sites, count, cost.weight);
 
 	json_array(json, "waits");
 	for (const struct wait_site *site = sites; shown--; site++) {
