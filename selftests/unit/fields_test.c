@@ -4,7 +4,7 @@
 
 #include "kselftest_harness.h"
 #include "events/events.h"
-#include "lib/json_path.h"
+#include "lib/reports.h"
 #include "lib/run.h"
 #include "recording/analyses.h"
 #include "recording/trace_format.h"
@@ -74,11 +74,6 @@ static void release(struct written written, uint64_t time, uint64_t address)
 	    &(struct sink_field){ "address", 0, address, "" }, 1);
 }
 
-static yajl_val report(const char *options)
-{
-	return json_parse(run_shell("ksonde report --json %s", options).out);
-}
-
 static void write_heap(uint64_t missed)
 {
 	struct written written = begin(HEAP_ALLOCATED_EVENT, "bytes", HEAP_FREED_EVENT);
@@ -97,11 +92,11 @@ static void write_heap(uint64_t missed)
 TEST(the_heap_is_followed_through_disorder_a_resize_and_an_exec)
 {
 	write_heap(0);
-	EXPECT_EQ(650, json_integer_at(report("-e heap-allocated"), "weight"));
-	EXPECT_EQ(7, json_integer_at(report("-e heap-live"), "functions/name=first/self"));
-	EXPECT_EQ(80, json_integer_at(report("-e heap-live"), "functions/name=second/self"));
-	EXPECT_EQ(560, json_integer_at(report("-e heap-peak"), "weight"));
-	EXPECT_TRUE(!json_find(report("-e heap-live"), "uncertain"));
+	EXPECT_EQ(650, json_integer_at(report_json("-e heap-allocated"), "weight"));
+	EXPECT_EQ(7, json_integer_at(report_json("-e heap-live"), "functions/name=first/self"));
+	EXPECT_EQ(80, json_integer_at(report_json("-e heap-live"), "functions/name=second/self"));
+	EXPECT_EQ(560, json_integer_at(report_json("-e heap-peak"), "weight"));
+	EXPECT_TRUE(!json_find(report_json("-e heap-live"), "uncertain"));
 	EXPECT_CONTAINS(run_shell("ksonde report -e heap-live --heap-limit 1").out,
 			"raise --heap-limit");
 }
@@ -110,7 +105,7 @@ TEST(a_missed_free_makes_a_leak_uncertain)
 {
 	write_heap(2);
 	EXPECT_CONTAINS(run_shell("ksonde report -e heap-live").out, "UNCERTAIN");
-	EXPECT_CONTAINS(json_string_at(report("-e heap-live"), "uncertain"),
+	EXPECT_CONTAINS(json_string_at(report_json("-e heap-live"), "uncertain"),
 			"2 allocations and frees were missed");
 	EXPECT_CONTAINS(run_shell("ksonde export -f html -e heap-live").out, "UNCERTAIN");
 }
@@ -132,10 +127,10 @@ static void write_fields(void)
 TEST(fields_group_and_weigh_and_stay_text)
 {
 	write_fields();
-	EXPECT_STREQ("/secret/a",
-		     json_string_at(report("--by path --weight size"), "values/0/fields/path"));
-	EXPECT_EQ(200, json_integer_at(report("--by path --weight size"), "values/0/weight"));
-	EXPECT_EQ(-1, json_integer_at(report("--view events"), "events/0/fields/size"));
+	EXPECT_STREQ("/secret/a", json_string_at(report_json("--by path --weight size"),
+						 "values/0/fields/path"));
+	EXPECT_EQ(200, json_integer_at(report_json("--by path --weight size"), "values/0/weight"));
+	EXPECT_EQ(-1, json_integer_at(report_json("--view events"), "events/0/fields/size"));
 	EXPECT_TRUE(!strchr(run_shell("ksonde report --view events; ksonde report --by path").out,
 			    '\033'));
 	EXPECT_CONTAINS(run_shell("ksonde export -f folded --by path").out,

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The views beyond functions and the tree, and the filters, on recordings of known contents. */
 #include <math.h>
-#include <signal.h>
 
 #include "lib/fakes/synthetic.h"
-#include "lib/json_path.h"
+#include "lib/reports.h"
 #include "lib/run.h"
 #include "lib/terminal.h"
-#include "resolve/ranks.h"
 
 #include "kselftest_harness.h"
 
@@ -17,27 +15,6 @@ static const char *const views[] = {
 	"functions", "tree",	  "tree --inverted", "callers", "lines", "asm",	 "events",
 	"threads",   "processes", "ranks",	     "cgroups", "hosts", "cpus", "files",
 };
-
-static yajl_val report(const char *arguments)
-{
-	return json_parse(run_shell("ksonde report --json %s", arguments).out);
-}
-
-/* Without the header. */
-static char *rows(int most, const char *arguments)
-{
-	return run_shell("TZ=UTC ksonde report %s | sed -n 4,%dp", arguments, most + 3).out;
-}
-
-static char *table(const char *arguments)
-{
-	return rows(1000, arguments);
-}
-
-static char *folded(const char *arguments)
-{
-	return run_shell("TZ=UTC ksonde export -f folded %s | LC_ALL=C sort", arguments).out;
-}
 
 TEST(callers_and_callees_each_add_up_under_recursion)
 {
@@ -60,10 +37,10 @@ TEST(callers_and_callees_each_add_up_under_recursion)
 		     "\n"
 		     "callees     40.0 ms  40.0%   53.3%  write        libc.so.6\n"
 		     "            20.0 ms  20.0%   26.7%  g            app\n",
-		     rows(10, "--function f"));
-	EXPECT_EQ(60 * MS, json_integer_at(report("--function f"), "function/recursive"));
-	EXPECT_STREQ("comm", json_string_at(report("--function main"), "callers/0/kind"));
-	EXPECT_STREQ("g", json_string_at(report("--view callers"), "function/name"));
+		     report_rows(10, "--function f"));
+	EXPECT_EQ(60 * MS, json_integer_at(report_json("--function f"), "function/recursive"));
+	EXPECT_STREQ("comm", json_string_at(report_json("--function main"), "callers/0/kind"));
+	EXPECT_STREQ("g", json_string_at(report_json("--view callers"), "function/name"));
 	EXPECT_CONTAINS(run_shell("ksonde report --function '?'").err,
 			"g in app, the heaviest of 5");
 	EXPECT_CONTAINS(run_shell("ksonde report --function wirte").err, "did you mean write?");
@@ -74,8 +51,8 @@ TEST(callers_and_callees_each_add_up_under_recursion)
 		     "   25.0 ms  25.0%           -      -  ├ main\n"
 		     "   25.0 ms  25.0%           -      -  │ app\n"
 		     "   20.0 ms  20.0%           -      -  └ f\n",
-		     rows(5, "--inverted"));
-	EXPECT_CONTAINS(table("--inverted"), "5.0%           -      -  └ [truncated]\n");
+		     report_rows(5, "--inverted"));
+	EXPECT_CONTAINS(report_table("--inverted"), "5.0%           -      -  └ [truncated]\n");
 }
 
 /* Sample N weighs 2^N and is taken N + 1 ms after 22:13:20.123456789 UTC. */
@@ -132,11 +109,11 @@ TEST(each_filter_keeps_just_its_samples)
 	write_mixed();
 	setenv("TZ", "UTC", 1);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		EXPECT_EQ(cases[i].weight, json_integer_at(report(cases[i].options), "weight"))
+		EXPECT_EQ(cases[i].weight, json_integer_at(report_json(cases[i].options), "weight"))
 		TH_LOG("with %s", cases[i].options);
 	}
 	setenv("TZ", "EAST-9", 1);
-	EXPECT_EQ(16, json_integer_at(report("--time 07:13:20.128.."), "weight"));
+	EXPECT_EQ(16, json_integer_at(report_json("--time 07:13:20.128.."), "weight"));
 	EXPECT_CONTAINS(run_shell("ksonde report -p 20").out, "8 ns in 1 of 5 samples");
 	EXPECT_CONTAINS(run_shell("ksonde report -p 30").err, "leave none of the 5 samples");
 	EXPECT_CONTAINS(run_shell("ksonde report --ignore malloc_").err, "did you mean malloc?");
@@ -155,11 +132,11 @@ TEST(filters_apply_to_every_view_and_to_exports)
 		EXPECT_CONTAINS(text.out, "parse(int)");
 		EXPECT_EQ(NULL, strstr(text.out, "malloc") ?: strstr(json.out, "malloc"));
 		/* With nothing left, a view is empty and still well formed. */
-		EXPECT_EQ(0,
-			  json_integer_at(report(xasprintf("--view %s -p 1", views[i])), "weight"));
+		EXPECT_EQ(0, json_integer_at(report_json(xasprintf("--view %s -p 1", views[i])),
+					     "weight"));
 		ASSERT_STATUS(0, run_shell("ksonde report --view %s -p 1", views[i]));
 	}
-	EXPECT_STREQ("worker-2;run;parse(int) 4\n", folded("-p 10 --ignore malloc -C 1"));
+	EXPECT_STREQ("worker-2;run;parse(int) 4\n", report_folded("-p 10 --ignore malloc -C 1"));
 }
 
 TEST(wrong_filters_and_options_of_other_views_are_refused)
@@ -194,103 +171,16 @@ TEST(samples_are_grouped_by_thread_process_cgroup_cpu_and_file)
 		     "      8 ns  25.8%     3   20   20  backup    fault\n"
 		     "      4 ns  12.9%     -   10   12  worker-2  parse(int)\n"
 		     "      1 ns   3.2%     -   10   10  server    accept\n",
-		     table("--view threads"));
-	EXPECT_EQ(23, json_integer_at(report("--view processes"), "processes/comm=server/weight"));
-	EXPECT_EQ(3, json_integer_at(report("--view processes"), "processes/0/threads"));
-	EXPECT_STREQ("/web", json_string_at(report("--view cgroups"), "cgroups/0/path"));
-	EXPECT_EQ(19, json_integer_at(report("--view cgroups"), "cgroups/0/weight"));
-	EXPECT_EQ(0, json_integer_at(report("--view cpus"), "cpus/1/cpu"));
-	EXPECT_EQ(9, json_integer_at(report("--view cpus"), "cpus/1/weight"));
-	EXPECT_EQ(8, json_integer_at(report("--view files"), "files/file=[kernel]/weight"));
-	EXPECT_EQ(21, json_integer_at(report("--view files"), "files/0/weight"));
-}
-
-static void add_wait(struct synthetic *recording, const char *stack, uint64_t ns,
-		     struct ksonde_wait wait)
-{
-	recording->next.event = 1;
-	recording->next.flags = SINK_SAMPLE_WAIT;
-	recording->next.wait = &wait;
-	recording->next.time += ns - MS;
-	synthetic_sample(recording, stack, ns);
-	recording->next.wait = NULL;
-}
-
-/* It runs for 1 ms, sleeps for 60, is preempted for 9 and waits for a disk for 30. */
-static void write_waits(void)
-{
-	struct synthetic recording = synthetic_start("ksonde.data");
-
-	recording.sink->event(recording.sink, &(struct sink_event){ "off-cpu", "ns" });
-	recording.sink->event(recording.sink, &(struct sink_event){ "cycles", "cycles", 500 });
-	synthetic_sample(&recording, "main work", MS);
-	add_wait(&recording, "main c:read k:schedule", 60 * MS,
-		 (struct ksonde_wait){ 2 * MS, KSONDE_WAIT_SLEEPING, KSONDE_WAKER_THREAD,
-				       .waker_pid = 7, .waker_tid = 8,
-				       .waker_comm = "sixteen_letters." });
-	add_wait(&recording, "main work k:schedule", 9 * MS, (struct ksonde_wait){});
-	add_wait(&recording, "main c:fsync k:schedule", 30 * MS,
-		 (struct ksonde_wait){ 0, KSONDE_WAIT_UNINTERRUPTIBLE, KSONDE_WAKER_INTERRUPT,
-				       KSONDE_WAIT_UNTIL_STOP });
-	recording.next.event = 2;
-	recording.next.flags = 0;
-	synthetic_sample(&recording, "main work", 123456);
-	synthetic_finish(&recording);
-}
-
-TEST(waits_tell_their_reason_and_waker_and_add_up_to_wall_time)
-{
-	write_waits();
-	EXPECT_STREQ(
-		"app;main;fsync;schedule_[k];[uninterruptible];[woken by an interrupt] 30000000\n"
-		"app;main;read;schedule_[k];[sleeping];[woken by sixteen_letters.] 60000000\n"
-		"app;main;work 1000000\n"
-		"app;main;work;schedule_[k];[preempted] 9000000\n",
-		folded("--wall"));
-	EXPECT_STREQ(
-		"     TOTAL      %   ON CPU  WAITING  PREEMPTED  PID  TID  NAME  MOSTLY\n"
-		"    100 ms 100.0%  1.00 ms  90.0 ms    9.00 ms  100  100  app   [woken by sixteen_letters.]\n",
-		table("--wall --view threads"));
-	/* A sample of cycles stands for one step of its frequency. */
-	EXPECT_EQ(2 * MS, json_integer_at(report("--wall -e cycles"), "functions/name=work/self"));
-	EXPECT_EQ(9 * MS, json_integer_at(report("--wall --focus '[preempted]'"), "weight"));
-	EXPECT_STREQ("read", json_string_at(report("-e off-cpu --view callers"), "function/name"));
-	EXPECT_STREQ(
-		"2023-11-14 UTC\n"
-		"22:13:20.184456  app 100/100  cpu 0  off-cpu  60.0 ms sleeping, woken by sixteen_letters. 7/8 2.00 ms before it ran\n"
-		"    schedule [k] < read < main\n"
-		"22:13:20.223456  app 100/100  cpu 0  off-cpu  at least 30.0 ms uninterruptible, woken by an interrupt\n",
-		rows(4, "--view events -e off-cpu --sort duration"));
-	EXPECT_EQ(5, json_length_at(report("--view events"), "events"));
-}
-
-TEST(waits_are_reported_by_the_programs_last_own_function)
-{
-	struct synthetic recording = synthetic_start("ksonde.data");
-	const struct ksonde_wait sleeping = { .reason = KSONDE_WAIT_SLEEPING };
-
-	recording.sink->event(recording.sink, &(struct sink_event){ "off-cpu", "ns" });
-	recording.next.event = 1;
-	add_wait(&recording, "main c:qsort load c:fread c:read k:vfs_read k:schedule", 30 * MS,
-		 sleeping);
-	add_wait(&recording, "main load c:fread c:read k:pipe_read k:schedule", 20 * MS, sleeping);
-	add_wait(&recording, "main.serve runtime.futex k:__x64_sys_futex k:schedule", 25 * MS,
-		 sleeping);
-	add_wait(&recording, "main load k:asm_exc_page_fault k:exc_page_fault k:io_schedule",
-		 15 * MS, (struct ksonde_wait){ .reason = KSONDE_WAIT_UNINTERRUPTIBLE });
-	add_wait(&recording, "k:kthread k:worker_thread k:schedule k:__schedule", 6 * MS, sleeping);
-	add_wait(&recording, "main load k:irqentry_exit k:schedule", 4 * MS,
-		 (struct ksonde_wait){});
-	synthetic_finish(&recording);
-	EXPECT_STREQ(" WAITED % WAITS KIND FUNCTION CALLING FILE\n"
-		     " 50.0 ms 50.0% 2 sleeping load fread app\n"
-		     " 25.0 ms 25.0% 1 sleeping main.serve runtime.futex app\n"
-		     " 15.0 ms 15.0% 1 uninterruptible load exc_page_fault app\n"
-		     " 6.00 ms 6.0% 1 sleeping worker_thread - [kernel]\n"
-		     " 4.00 ms 4.0% 1 preempted load - app\n",
-		     table("| tr -s ' '"));
-	EXPECT_STREQ("fread", json_string_at(report("--view waits"), "waits/0/calling"));
-	EXPECT_EQ(69 * MS, json_integer_at(report(""), "functions/name=load/total"));
+		     report_table("--view threads"));
+	EXPECT_EQ(23,
+		  json_integer_at(report_json("--view processes"), "processes/comm=server/weight"));
+	EXPECT_EQ(3, json_integer_at(report_json("--view processes"), "processes/0/threads"));
+	EXPECT_STREQ("/web", json_string_at(report_json("--view cgroups"), "cgroups/0/path"));
+	EXPECT_EQ(19, json_integer_at(report_json("--view cgroups"), "cgroups/0/weight"));
+	EXPECT_EQ(0, json_integer_at(report_json("--view cpus"), "cpus/1/cpu"));
+	EXPECT_EQ(9, json_integer_at(report_json("--view cpus"), "cpus/1/weight"));
+	EXPECT_EQ(8, json_integer_at(report_json("--view files"), "files/file=[kernel]/weight"));
+	EXPECT_EQ(21, json_integer_at(report_json("--view files"), "files/0/weight"));
 }
 
 TEST(the_kernels_frames_can_be_hidden_without_losing_their_cost)
@@ -301,26 +191,13 @@ TEST(the_kernels_frames_can_be_hidden_without_losing_their_cost)
 	synthetic_sample(&recording, "main c:read", 2);
 	synthetic_sample(&recording, "k:kthread k:worker_thread", 1);
 	synthetic_finish(&recording);
-	EXPECT_STREQ("app;[kernel]_[k] 1\napp;main;read 5\n", folded("--no-kernel"));
+	EXPECT_STREQ("app;[kernel]_[k] 1\napp;main;read 5\n", report_folded("--no-kernel"));
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
 		struct ran ran = run_shell("ksonde report --no-kernel --view %s", views[i]);
 
 		EXPECT_EQ(0, ran.status);
 		EXPECT_EQ(NULL, strstr(ran.out, "vfs_read"));
 	}
-}
-
-TEST(a_time_range_takes_only_its_part_of_a_wait)
-{
-	yajl_val json;
-
-	write_waits();
-	json = report("--wall --view threads --time 51ms..65ms");
-	EXPECT_EQ(10 * MS, json_integer_at(json, "threads/0/waiting"));
-	EXPECT_EQ(4 * MS, json_integer_at(json, "threads/0/preempted"));
-	json = report("-e off-cpu --view events --time 10ms..60ms");
-	EXPECT_EQ(50 * MS, json_integer_at(json, "events/0/duration_ns"));
-	EXPECT_EQ(MS, json_integer_at(json, "events/0/runnable_ns"));
 }
 
 static void add_return(struct synthetic *recording, const char *stack, uint64_t ns, uint64_t value)
@@ -345,7 +222,7 @@ TEST(sums_past_64_bits_are_refused)
 	recording = synthetic_start("waits");
 	recording.sink->event(recording.sink, &(struct sink_event){ "off-cpu", "ns" });
 	synthetic_sample(&recording, "main f", half);
-	add_wait(&recording, "main g", half, (struct ksonde_wait){});
+	synthetic_wait(&recording, "main g", half, (struct ksonde_wait){});
 	synthetic_finish(&recording);
 
 	recording = synthetic_start("returns");
@@ -382,18 +259,18 @@ TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 	EXPECT_STREQ("2023-11-14 UTC\n"
 		     "22:13:20.124456  app 100/100  cpu 0  kretprobe:get  2.00 us, returned 42\n"
 		     "    get < fast < main\n",
-		     rows(3, "--view events"));
-	EXPECT_CONTAINS(table("--view events"), "returned -2 ENOENT\n");
-	EXPECT_CONTAINS(table("--view events"), "returned 0xffff888012345678\n");
-	json = report("--view events --sort duration --limit 1");
+		     report_rows(3, "--view events"));
+	EXPECT_CONTAINS(report_table("--view events"), "returned -2 ENOENT\n");
+	EXPECT_CONTAINS(report_table("--view events"), "returned 0xffff888012345678\n");
+	json = report_json("--view events --sort duration --limit 1");
 	EXPECT_EQ(1, json_length_at(json, "events"));
 	EXPECT_EQ(-512, json_integer_at(json, "events/0/value"));
 	EXPECT_STREQ("ERESTARTSYS", json_string_at(json, "events/0/error"));
 	EXPECT_STREQ("2023-11-14T22:13:20.126456789Z", json_string_at(json, "events/0/time"));
-	EXPECT_STREQ("get", json_string_at(report("--view callers"), "function/name"));
-	EXPECT_STREQ("fast", json_string_at(report("--view callers"), "callers/0/name"));
+	EXPECT_STREQ("get", json_string_at(report_json("--view callers"), "function/name"));
+	EXPECT_STREQ("fast", json_string_at(report_json("--view callers"), "callers/0/name"));
 	EXPECT_STREQ("app;main;fast;get 6000\napp;main;slow;get 7000000\n",
-		     folded("--weight duration"));
+		     report_folded("--weight duration"));
 }
 
 TEST(a_hit_in_an_interrupt_is_not_charged_to_what_it_interrupted)
@@ -420,9 +297,10 @@ TEST(a_hit_in_an_interrupt_is_not_charged_to_what_it_interrupted)
 		     "[interrupt];el1h_64_irq;probed 1\n"
 		     "[interrupt];unheard_of;probed 1\n"
 		     "app;main;sys_read;probed 1\n",
-		     folded("| sed 's/_.k.//g'"));
-	EXPECT_EQ(1, json_integer_at(report("-p 100"), "weight"));
-	EXPECT_EQ(6, json_integer_at(report("--view threads"), "threads/comm=[interrupt]/weight"));
+		     report_folded("| sed 's/_.k.//g'"));
+	EXPECT_EQ(1, json_integer_at(report_json("-p 100"), "weight"));
+	EXPECT_EQ(6, json_integer_at(report_json("--view threads"),
+				     "threads/comm=[interrupt]/weight"));
 }
 
 /* Two ranks with the same pids on every host. Rank 5 solves twice as long, and only 0 logs. */
@@ -453,54 +331,20 @@ TEST(imbalance_is_found_within_a_file_and_across_many)
 		"    900 ms  97.8%      900 ms  97.8%   112 ms  100 ms   200 ms        5      77.8%  solve     app\n"
 		"   12.0 ms   1.3%     12.0 ms   1.3%        -       -        -        -          -  launch    app\n"
 		"   8.00 ms   0.9%     8.00 ms   0.9%  1.00 ms       -  8.00 ms        0     700.0%  log       app\n",
-		rows(4, "run.*"));
-	json = report("run.2");
+		report_rows(4, "run.*"));
+	json = report_json("run.2");
 	EXPECT_EQ(2, json_integer_at(json, "rank_count"));
 	EXPECT_TRUE(
 		fabs(json_number_at(json, "functions/name=main/total_per_rank/imbalance_percent") -
 		     100.0 / 3) < 1e-3);
 	EXPECT_EQ(200 * MS, json_integer_at(json, "functions/name=solve/total_per_rank/max"));
-	EXPECT_EQ(8, json_integer_at(report("--focus log run.*"), "rank_count"));
-	json = report("--view ranks run.*");
+	EXPECT_EQ(8, json_integer_at(report_json("--focus log run.*"), "rank_count"));
+	json = report_json("--view ranks run.*");
 	EXPECT_EQ(9, json_length_at(json, "ranks"));
 	EXPECT_STREQ("node2", json_string_at(json, "ranks/0/host"));
 	EXPECT_EQ(5, json_integer_at(json, "per_rank/max_rank"));
-	EXPECT_EQ(12, json_length_at(report("--view processes run.*"), "processes"));
-	EXPECT_EQ(303 * MS, json_integer_at(report("--view hosts run.*"), "hosts/0/weight"));
-}
-
-TEST(a_rank_comes_from_the_environment_of_a_running_process)
-{
-	static const struct {
-		const char *environment;
-		const char *comm;
-		uint32_t rank;
-	} cases[] = {
-		{ "SLURM_PROCID=0 OMPI_COMM_WORLD_RANK=17", "solver", 17 },
-		{ "PMI_RANK=0 SLURM_PROCID=2", "solver", 0 },
-		{ "PMIX_RANK=undefined SLURM_PROCID=2", "solver", 2 },
-		{ "SLURM_PROCID=2", "orted", NO_RANK },
-		{ "MY_PMI_RANK=1 PMI_RANK= PMIX_RANK=-1 SLURM_PROCID=99999999999", "solver",
-		  NO_RANK },
-	};
-	struct idmap parent_of CLEANUP(idmap_clear) = {};
-	uint64_t tick = 0;
-	struct ranks ranks CLEANUP(ranks_release) = { &parent_of, &(struct inquiries){}, &tick };
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct started process = start_shell("env -i %s %s forever", cases[i].environment,
-						     beside_test("workloads/waiter"));
-		struct ksonde_sample sample = { .pid = process.pid, .space = 1 };
-
-		strcpy(sample.comm, cases[i].comm);
-		ASSERT_TRUE(started_says(&process, "ready"));
-		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample));
-		/* Its last samples are read when it is gone. */
-		started_finish(&process, SIGKILL);
-		sample.space = 0;
-		tick++;
-		EXPECT_EQ(cases[i].rank, ranks_find(&ranks, &sample));
-	}
+	EXPECT_EQ(12, json_length_at(report_json("--view processes run.*"), "processes"));
+	EXPECT_EQ(303 * MS, json_integer_at(report_json("--view hosts run.*"), "hosts/0/weight"));
 }
 
 TEST(lines_have_their_cost_and_text)
@@ -511,7 +355,7 @@ TEST(lines_have_their_cost_and_text)
 	synthetic_sample(&recording, "main@20 walk@3>peek@1", 30 * MS);
 	synthetic_sample(&recording, "main@12 c:0x1234", 20 * MS);
 	synthetic_finish(&recording);
-	EXPECT_CONTAINS(table("--view lines"),
+	EXPECT_CONTAINS(report_table("--view lines"),
 			"app.c was not found; say where it is with --source-dir");
 	/* As an editor on Windows saves it. */
 	scratch_file("moved/app.c", "\xef\xbb\xbfpeek();\r\n\tif (end)\r\n\twalk(next);\r\n");
@@ -524,7 +368,7 @@ TEST(lines_have_their_cost_and_text)
 		"         -      -     80.0 ms  80.0%  app.c:3    walk              walk(next);\n"
 		"         -      -     80.0 ms  80.0%  app.c:20   main              20\n"
 		"         -      -     20.0 ms  20.0%  app.c:12   main              12\n",
-		table("--view lines --source-dir moved"));
+		report_table("--view lines --source-dir moved"));
 	EXPECT_STREQ("walk in app\n\n"
 		     "      SELF      %       TOTAL      %  LINE  app.c\n"
 		     "                                         1  peek();\n"
@@ -533,8 +377,9 @@ TEST(lines_have_their_cost_and_text)
 		     "                                         4  4\n"
 		     "                                         5  5\n"
 		     "                                         6  6\n",
-		     table("--view lines --function walk --source-dir moved"));
-	EXPECT_CONTAINS(table("--view lines --function main --source-dir moved"), "15  15\n\n");
+		     report_table("--view lines --function walk --source-dir moved"));
+	EXPECT_CONTAINS(report_table("--view lines --function main --source-dir moved"),
+			"15  15\n\n");
 	EXPECT_CONTAINS(
 		run_shell("touch moved/app.c; ksonde report --view lines --source-dir moved").out,
 		"app.c is newer than the recording");
@@ -588,7 +433,7 @@ TEST(disassembly_has_objdumps_instructions_with_their_costs)
 		yajl_val json;
 
 		write_program(machines[i][0], machines[i][1]);
-		json = report("--view asm");
+		json = report_json("--view asm");
 		EXPECT_STREQ("outer", json_string_at(json, "function/name"));
 		for (size_t at = 0; at < json_length_at(json, "instructions"); at++) {
 			const char *text = json_string_at(json, "instructions/%zu/text", at);
@@ -607,7 +452,8 @@ TEST(disassembly_has_objdumps_instructions_with_their_costs)
 			     addresses);
 		EXPECT_EQ(30 * MS, json_integer_at(json, "instructions/target=inner/total"));
 		EXPECT_EQ(4, json_integer_at(json, "instructions/target=inner/line"));
-		EXPECT_CONTAINS(table("--view asm"), "program.c:4  return inner(x) ^ 0x7777;\n");
+		EXPECT_CONTAINS(report_table("--view asm"),
+				"program.c:4  return inner(x) ^ 0x7777;\n");
 	}
 }
 
@@ -624,7 +470,7 @@ TEST(hostile_names_stay_text_and_every_view_fits_a_terminal)
 
 		synthetic_task(&recording, &(struct sink_thread){ 4000000 + rank, 4000000, name,
 								  name, true, rank });
-		add_wait(&recording, xasprintf("%s c:%s k:%s", name, name, name), MS, wait);
+		synthetic_wait(&recording, xasprintf("%s c:%s k:%s", name, name, name), MS, wait);
 	}
 	synthetic_finish(&recording);
 

@@ -213,3 +213,14 @@ void synthetic_large(const char *name, size_t samples, size_t stacks, const uint
 		synthetic_sample_at(&recording, leaves[i * 7919 % stacks], SYNTHETIC_MS);
 	synthetic_finish(&recording);
 }
+
+void synthetic_wait(struct synthetic *recording, const char *stack, uint64_t ns,
+		    struct ksonde_wait wait)
+{
+	recording->next.event = 1;
+	recording->next.flags = SINK_SAMPLE_WAIT;
+	recording->next.wait = &wait;
+	recording->next.time += ns - SYNTHETIC_MS;
+	synthetic_sample(recording, stack, ns);
+	recording->next.wait = NULL;
+}

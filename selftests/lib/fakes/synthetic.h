@@ -46,6 +46,9 @@ void synthetic_sample_at(struct synthetic *recording, uint32_t node, uint64_t we
  * at the multiple of 0x100 below it.
  */
 void synthetic_sample(struct synthetic *recording, const char *stack, uint64_t weight);
+/* A sample of the second event, which ends @ns after the sample before. */
+void synthetic_wait(struct synthetic *recording, const char *stack, uint64_t ns,
+		    struct ksonde_wait wait);
 
 /* Closes a chunk, and returns the size of the file. */
 uint64_t synthetic_flush(struct synthetic *recording);
