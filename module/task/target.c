@@ -36,6 +36,23 @@ static int add_thread(struct ks_task_set *set, u32 id, bool whole_process)
 	return error;
 }
 
+/* Some may have ended since the tool listed them, as a server's workers do all the time. */
+static int add_listed(struct ks_task_set *set, const struct ks_id_list *ids, bool whole_processes,
+		      struct netlink_ext_ack *why)
+{
+	bool found = false;
+	u32 i;
+
+	for (i = 0; i < ids->count; i++) {
+		int error = add_thread(set, ids->ids[i], whole_processes);
+
+		if (error && error != -ESRCH)
+			return error;
+		found |= !error;
+	}
+	return found ? 0 : ks_refuse(why, -ESRCH, "no such process or thread");
+}
+
 static int add_everyone(struct ks_task_set *set)
 {
 	struct task_struct *process, *thread;
@@ -61,17 +78,13 @@ static int follow_tasks(struct ks_target *target, const struct ks_target_config 
 		.keep_departed = config->keep_departed,
 	};
 	struct ks_task_set *set = ks_task_set_create(&set_config);
-	int error = 0;
-	u32 i;
 
 	if (IS_ERR(set))
 		return ks_refuse(why, PTR_ERR(set), "cannot hook the scheduler's tracepoints");
 	target->tasks = set;
 	if (!target->by_task)
 		return add_everyone(set);
-	for (i = 0; i < ids->count && !error; i++)
-		error = add_thread(set, ids->ids[i], config->pids.count);
-	return error == -ESRCH ? ks_refuse(why, error, "no such process or thread") : error;
+	return add_listed(set, ids, config->pids.count, why);
 }
 
 int ks_target_init(struct ks_target *target, const struct ks_target_config *config,

@@ -145,6 +145,14 @@ TEST(settings_past_a_limit_are_refused_by_name)
 	EXPECT_EQ(NULL, strstr(run_shell("cat /proc/ksonde").out, "session"));
 }
 
+TEST(a_target_keeps_its_living_processes_when_another_has_just_ended)
+{
+	uint32_t pids[] = { 0x7ffffff0, getpid(), 0x7ffffff1 };
+
+	EXPECT_EQ(NULL,
+		  try_session((struct session_request){ .pids = { pids, ARRAY_SIZE(pids) } }));
+}
+
 TEST(a_bad_table_is_refused_and_a_dropped_one_returns_to_the_quota)
 {
 	struct bare bare = bare_create((struct session_request){ .table_quota = 4096 }, true);

@@ -77,8 +77,8 @@ enum ksonde_command {
 	 * The target is one of PIDS, TIDS and CGROUP_FD, or else the whole
 	 * machine; CPUS narrows any of them. PIDS includes every thread and
 	 * process that they start from now on. With ON_EXEC, a task counts only
-	 * from its next exec. ESRCH: no such task. ENOMEM: the buffers would
-	 * take too much of the free memory.
+	 * from its next exec. Tasks that have ended are skipped. ESRCH: none is
+	 * left. ENOMEM: the buffers would take too much of the free memory.
 	 */
 	KSONDE_CMD_CREATE,
 	/*
