@@ -72,6 +72,25 @@ TEST(work_split_70_20_10_is_reported_so_by_frequency)
 	expect_split(_metadata, &folded);
 }
 
+/* A sample costs more on the deep stack, which moves the next one's place in the loop. */
+TEST(a_clock_does_not_favour_one_part_of_a_tight_loop)
+{
+	static const int rates[] = { 4999, 7001, 9973, 14983 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		struct folded folded =
+			folded_record("-e cpu-clock -F %d -- sampling_tight", rates[i]);
+		double shallow = (double)folded_count(&folded, "...;main;spin");
+		double deep = (double)folded_count(&folded, "...;descend;spin");
+
+		ASSERT_STATUS(0, folded.ran);
+		TH_LOG("%d Hz: %.0f shallow and %.0f deep", rates[i], shallow, deep);
+		ASSERT_TRUE(shallow + deep > 500);
+		/* Four standard deviations of a fair coin. */
+		EXPECT_TRUE(fabs(shallow - deep) <= 4 * sqrt(shallow + deep));
+	}
+}
+
 TEST(a_period_of_a_few_cycles_is_refused_with_the_limit)
 {
 	struct ran ran = run_shell("ksonde record -e cycles -c 100 -- echo ran");
