@@ -252,19 +252,38 @@ static __always_inline void act(const struct ks_origin *origin, const struct ks_
 	ks_sample_write(origin, hit, sample, visit.depth ? NULL : visit.cpu->rules);
 }
 
+static noinline void keep_operands(const struct ks_origin *origin, const struct pt_regs *regs,
+				   struct ks_call *call)
+{
+	u32 i;
+
+	for (i = 0; i < origin->pipeline->kept_arguments; i++)
+		if (!ks_operand(origin, regs, i, &call->arguments[i]))
+			call->unread |= BIT(i);
+}
+
+static __always_inline void keep_arguments(const struct ks_origin *origin,
+					   const struct pt_regs *regs, struct ks_call *call)
+{
+	u32 i, count = origin->pipeline->kept_arguments;
+
+	call->unread = 0;
+	if (unlikely(origin->operands))
+		keep_operands(origin, regs, call);
+	else
+		for (i = 0; i < count; i++)
+			call->arguments[i] = ks_argument(regs, i);
+}
+
 /* @call has its origin. @origin is that of the hit, which in a span may be another. */
 static __always_inline void begin_call(const struct ks_origin *origin, struct pt_regs *regs,
 				       struct ks_call *call, struct ks_call *caller)
 {
 	struct ks_pipeline *pipeline = origin->pipeline;
 	struct visit visit;
-	u32 i;
 
-	for (i = 0; pipeline->keeps_arguments && i < KSONDE_MAX_ARGUMENTS; i++)
-		if (unlikely(origin->operands))
-			ks_operand(origin, regs, i, &call->arguments[i]);
-		else
-			call->arguments[i] = ks_argument(regs, i);
+	if (pipeline->kept_arguments)
+		keep_arguments(origin, regs, call);
 	if (pipeline->skips_entry_time)
 		return;
 	visit = begin_visit(pipeline);

@@ -29,7 +29,7 @@ struct ks_pipeline {
 	bool only_errors;
 	bool runs_scripts; /* a hit runs a program and writes no sample; else one is a filter */
 	/* What the script needs of a call's entry. */
-	bool keeps_arguments;
+	u8 kept_arguments;
 	bool skips_entry_time;
 	enum ksonde_unwind unwind;
 	u32 max_frames;
@@ -86,7 +86,10 @@ struct ks_call {
 	u64 entered;
 	union {
 		struct ks_timed_call timed;
-		u64 arguments[KSONDE_MAX_ARGUMENTS];
+		struct {
+			unsigned long unread; /* a bit for each argument that was not in memory */
+			u64 arguments[KSONDE_MAX_ARGUMENTS];
+		};
 	};
 };
 

@@ -68,8 +68,6 @@ static __always_inline u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_
 		return ks_env_function(run);
 	case KSONDE_OP_ARGUMENT:
 		return ks_argument(hit->regs, number);
-	case KSONDE_OP_ENTRY_ARGUMENT:
-		return hit->call ? hit->call->arguments[number] : 0;
 	case KSONDE_OP_RETVAL:
 		return hit->returned ? hit->returned->value : 0;
 	case KSONDE_OP_LATENCY:
@@ -93,6 +91,15 @@ static inline const char *ks_env_source_name(const struct ks_vm_run *run)
 static inline bool ks_env_operand(const struct ks_vm_run *run, u32 number, u64 *value)
 {
 	return ks_operand(run->origin, run->hit->regs, number, value);
+}
+
+static __always_inline bool ks_env_entry_argument(const struct ks_vm_run *run, u32 number,
+						  u64 *value)
+{
+	const struct ks_call *call = run->hit->call;
+
+	*value = call ? call->arguments[number] : 0;
+	return !call || !(call->unread & BIT(number));
 }
 
 u64 ks_env_ask(const struct ks_vm_run *run, enum ksonde_question question, u64 about);

@@ -20,7 +20,7 @@ static int load(struct ks_session *session, u32 whole_size, const void *part, u3
 	script = ks_script_create(pipeline, session->host->workqueue, upload, why);
 	if (IS_ERR(script))
 		return PTR_ERR(script);
-	pipeline->keeps_arguments = script->vm.image.reads_entry_arguments;
+	pipeline->kept_arguments = script->vm.image.entry_arguments;
 	pipeline->skips_entry_time = pipeline->runs_scripts && !script->vm.image.reads_latency;
 	/* Pairs with ks_session_script(). */
 	smp_store_release(&pipeline->script, script);

@@ -5,6 +5,7 @@
  * ks_env_fact()		a word about the hit, by the instruction that asks for it
  * ks_env_comm(), ks_env_source_name()
  * ks_env_operand()		false, and 0, if the source has no such operand or it is unreadable
+ * ks_env_entry_argument()	likewise, as it was when the call or span began
  * ks_env_ask()
  * ks_env_name_file()		the length of a file's name; more than the room if it was cut
  * ks_env_record()		a tracepoint's record and its size, which may be 0

@@ -43,9 +43,9 @@ struct ks_image {
 	const u64 *constants;
 	u32 scratch_words; /* the most that an instruction needs beside its operands */
 	u32 longest_pass; /* in steps, of any program */
+	u32 entry_arguments; /* how many of the first ones it may read */
 	bool takes_stacks;
 	bool keeps_fields;
-	bool reads_entry_arguments;
 	bool reads_latency;
 };
 

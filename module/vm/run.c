@@ -288,10 +288,6 @@ static noinline int execute_slow(struct ks_vm_run *run, const struct ksonde_inst
 		return take_stack(run, at);
 	case KSONDE_OP_FIELD_BYTES ... KSONDE_OP_FIELD_DYNAMIC:
 		return copy_field(run, at);
-	case KSONDE_OP_READ:
-		return read_integer(run, at, false);
-	case KSONDE_OP_READ_SIGNED:
-		return read_integer(run, at, true);
 	case KSONDE_OP_READ_BYTES:
 		return ks_text_read_bytes(run, TEXT(a, n), B + at->imm, C);
 	case KSONDE_OP_READ_STRING:
@@ -450,6 +446,12 @@ dispatch:
 		FACT(ARGUMENT);
 		FACT(RETVAL);
 		FACT(LATENCY);
+		case KSONDE_OP_ENTRY_ARGUMENT:
+			fault = ks_env_entry_argument(run, at->imm, &A) ? KS_NO_FAULT : KSONDE_FAULT_READ;
+			break;
+		case KSONDE_OP_READ ... KSONDE_OP_READ_SIGNED:
+			fault = read_integer(run, at, at->op == KSONDE_OP_READ_SIGNED);
+			break;
 		case KSONDE_OP_FIELD:
 			fault = load_field(run, at, false);
 			break;

@@ -277,10 +277,12 @@ static int check_particulars(const struct verifier *verifier,
 		image->reads_latency = true;
 		return 0;
 	case KSONDE_OP_ENTRY_ARGUMENT:
-		image->reads_entry_arguments = true;
-		fallthrough;
 	case KSONDE_OP_ARGUMENT:
-		return imm < KSONDE_MAX_ARGUMENTS ? 0 : malformed(verifier, "no such argument");
+		if (imm >= KSONDE_MAX_ARGUMENTS)
+			return malformed(verifier, "no such argument");
+		if (instruction->op == KSONDE_OP_ENTRY_ARGUMENT && imm >= image->entry_arguments)
+			image->entry_arguments = imm + 1;
+		return 0;
 	case KSONDE_OP_REGISTER:
 		return imm <= KSONDE_REGISTER_PC ? 0 : malformed(verifier, "no such register");
 	case KSONDE_OP_OPERAND:

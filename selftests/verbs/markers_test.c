@@ -64,6 +64,16 @@ TEST(a_script_sees_arguments_of_every_size_and_the_time_of_a_span)
 	EXPECT_CONTAINS(ran.out, "slow 7\n");
 }
 
+TEST(an_unreadable_argument_at_the_start_of_a_span_is_counted)
+{
+	struct ran ran = run_shell(
+		"ksonde trace -e 'usdt:marked:absent__start..absent__done { print(entry(arg0)); }' -- marked");
+
+	ASSERT_STATUS(0, ran);
+	EXPECT_STREQ("0\n", ran.out);
+	EXPECT_CONTAINS(ran.err, "1 read failed");
+}
+
 TEST(a_semaphore_falls_again_even_after_a_kill)
 {
 	struct started target = start_shell("marked wait"), counting;

@@ -8,7 +8,7 @@
 #define SEMAPHORE __attribute__((used, section(".probes")))
 
 SEMAPHORE volatile unsigned short shop_order__start_semaphore, shop_order__done_semaphore,
-	shop_sizes_semaphore;
+	shop_sizes_semaphore, shop_absent__start_semaphore, shop_absent__done_semaphore;
 static volatile long sink;
 long total = 1234567890123;
 
@@ -42,6 +42,13 @@ static __attribute__((noipa)) void show_sizes(signed char tiny, unsigned short s
 #endif
 }
 
+/* The first probe's argument lies where no page is mapped. Only a tracer reads it. */
+static __attribute__((noipa)) void pass_absent(const int *absent)
+{
+	STAP_PROBE1(shop, absent__start, *absent);
+	STAP_PROBE(shop, absent__done);
+}
+
 static void watch_semaphore(void)
 {
 	for (int shown = -1, changes = 0;; usleep(10000)) {
@@ -63,5 +70,6 @@ int main(int argc, char **argv)
 	for (int number = 0; number < 20; number++)
 		serve(number == 7 ? slow_item : item, number);
 	show_sizes(-5, 65000, array, 1);
+	pass_absent((const int *)4096);
 	return 0;
 }

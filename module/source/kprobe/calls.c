@@ -48,7 +48,9 @@ static int on_hooking(struct kretprobe_instance *instance, struct pt_regs *regs)
 	this_cpu_write(handlers[level].entering, NULL);
 	call_in(instance)->level = level;
 	ks_event_enter(&source->origin, regs, &call_in(instance)->call,
-		       caller_of(source->context->kernel_probes, level));
+		       source->origin.pipeline->calls ?
+			       caller_of(source->context->kernel_probes, level) :
+			       NULL);
 	return 0;
 }
 

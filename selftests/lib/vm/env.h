@@ -9,6 +9,7 @@ u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number);
 void ks_env_comm(const struct ks_vm_run *run, u64 *to);
 const char *ks_env_source_name(const struct ks_vm_run *run);
 bool ks_env_operand(const struct ks_vm_run *run, u32 number, u64 *value);
+bool ks_env_entry_argument(const struct ks_vm_run *run, u32 number, u64 *value);
 u64 ks_env_ask(const struct ks_vm_run *run, enum ksonde_question question, u64 about);
 u32 ks_env_name_file(struct ks_vm_run *run, u64 file, bool is_path, char *to, u32 room);
 const void *ks_env_record(const struct ks_vm_run *run, u32 *size);

@@ -153,8 +153,6 @@ u64 ks_env_fact(const struct ks_vm_run *run, enum ksonde_op op, u32 number)
 
 	if (op == KSONDE_OP_ARGUMENT)
 		return hit->arguments[number];
-	if (op == KSONDE_OP_ENTRY_ARGUMENT)
-		return hit->entry_arguments[number];
 	return op == KSONDE_OP_REGISTER ? hit->registers[number] : facts[op];
 }
 
@@ -166,6 +164,12 @@ void ks_env_comm(const struct ks_vm_run *run, u64 *to)
 const char *ks_env_source_name(const struct ks_vm_run *run)
 {
 	return hit_of(run)->source_name ?: "";
+}
+
+bool ks_env_entry_argument(const struct ks_vm_run *run, u32 number, u64 *value)
+{
+	*value = hit_of(run)->entry_arguments[number];
+	return true;
 }
 
 bool ks_env_operand(const struct ks_vm_run *run, u32 number, u64 *value)
