@@ -5,11 +5,11 @@
 
 #include "lib/json_path.h"
 
-yajl_val report_json(const char *arguments);
+yajl_val reported_json(const char *arguments);
 /* The text below the report's header: all of it, or its first lines. */
-char *report_table(const char *arguments);
-char *report_rows(int most, const char *arguments);
+char *reported_table(const char *arguments);
+char *reported_rows(int most, const char *arguments);
 /* The folded export, sorted. */
-char *report_folded(const char *arguments);
+char *exported_folded(const char *arguments);
 
 #endif

@@ -92,11 +92,11 @@ static void write_heap(uint64_t missed)
 TEST(the_heap_is_followed_through_disorder_a_resize_and_an_exec)
 {
 	write_heap(0);
-	EXPECT_EQ(650, json_integer_at(report_json("-e heap-allocated"), "weight"));
-	EXPECT_EQ(7, json_integer_at(report_json("-e heap-live"), "functions/name=first/self"));
-	EXPECT_EQ(80, json_integer_at(report_json("-e heap-live"), "functions/name=second/self"));
-	EXPECT_EQ(560, json_integer_at(report_json("-e heap-peak"), "weight"));
-	EXPECT_TRUE(!json_find(report_json("-e heap-live"), "uncertain"));
+	EXPECT_EQ(650, json_integer_at(reported_json("-e heap-allocated"), "weight"));
+	EXPECT_EQ(7, json_integer_at(reported_json("-e heap-live"), "functions/name=first/self"));
+	EXPECT_EQ(80, json_integer_at(reported_json("-e heap-live"), "functions/name=second/self"));
+	EXPECT_EQ(560, json_integer_at(reported_json("-e heap-peak"), "weight"));
+	EXPECT_TRUE(!json_find(reported_json("-e heap-live"), "uncertain"));
 	EXPECT_CONTAINS(run_shell("ksonde report -e heap-live --heap-limit 1").out,
 			"raise --heap-limit");
 }
@@ -105,7 +105,7 @@ TEST(a_missed_free_makes_a_leak_uncertain)
 {
 	write_heap(2);
 	EXPECT_CONTAINS(run_shell("ksonde report -e heap-live").out, "UNCERTAIN");
-	EXPECT_CONTAINS(json_string_at(report_json("-e heap-live"), "uncertain"),
+	EXPECT_CONTAINS(json_string_at(reported_json("-e heap-live"), "uncertain"),
 			"2 allocations and frees were missed");
 	EXPECT_CONTAINS(run_shell("ksonde export -f html -e heap-live").out, "UNCERTAIN");
 }
@@ -127,10 +127,11 @@ static void write_fields(void)
 TEST(fields_group_and_weigh_and_stay_text)
 {
 	write_fields();
-	EXPECT_STREQ("/secret/a", json_string_at(report_json("--by path --weight size"),
+	EXPECT_STREQ("/secret/a", json_string_at(reported_json("--by path --weight size"),
 						 "values/0/fields/path"));
-	EXPECT_EQ(200, json_integer_at(report_json("--by path --weight size"), "values/0/weight"));
-	EXPECT_EQ(-1, json_integer_at(report_json("--view events"), "events/0/fields/size"));
+	EXPECT_EQ(200,
+		  json_integer_at(reported_json("--by path --weight size"), "values/0/weight"));
+	EXPECT_EQ(-1, json_integer_at(reported_json("--view events"), "events/0/fields/size"));
 	EXPECT_TRUE(!strchr(run_shell("ksonde report --view events; ksonde report --by path").out,
 			    '\033'));
 	EXPECT_CONTAINS(run_shell("ksonde export -f folded --by path").out,

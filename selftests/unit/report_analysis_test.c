@@ -37,10 +37,10 @@ TEST(callers_and_callees_each_add_up_under_recursion)
 		     "\n"
 		     "callees     40.0 ms  40.0%   53.3%  write        libc.so.6\n"
 		     "            20.0 ms  20.0%   26.7%  g            app\n",
-		     report_rows(10, "--function f"));
-	EXPECT_EQ(60 * MS, json_integer_at(report_json("--function f"), "function/recursive"));
-	EXPECT_STREQ("comm", json_string_at(report_json("--function main"), "callers/0/kind"));
-	EXPECT_STREQ("g", json_string_at(report_json("--view callers"), "function/name"));
+		     reported_rows(10, "--function f"));
+	EXPECT_EQ(60 * MS, json_integer_at(reported_json("--function f"), "function/recursive"));
+	EXPECT_STREQ("comm", json_string_at(reported_json("--function main"), "callers/0/kind"));
+	EXPECT_STREQ("g", json_string_at(reported_json("--view callers"), "function/name"));
 	EXPECT_CONTAINS(run_shell("ksonde report --function '?'").err,
 			"g in app, the heaviest of 5");
 	EXPECT_CONTAINS(run_shell("ksonde report --function wirte").err, "did you mean write?");
@@ -51,8 +51,8 @@ TEST(callers_and_callees_each_add_up_under_recursion)
 		     "   25.0 ms  25.0%           -      -  ├ main\n"
 		     "   25.0 ms  25.0%           -      -  │ app\n"
 		     "   20.0 ms  20.0%           -      -  └ f\n",
-		     report_rows(5, "--inverted"));
-	EXPECT_CONTAINS(report_table("--inverted"), "5.0%           -      -  └ [truncated]\n");
+		     reported_rows(5, "--inverted"));
+	EXPECT_CONTAINS(reported_table("--inverted"), "5.0%           -      -  └ [truncated]\n");
 }
 
 /* Sample N weighs 2^N and is taken N + 1 ms after 22:13:20.123456789 UTC. */
@@ -109,11 +109,12 @@ TEST(each_filter_keeps_just_its_samples)
 	write_mixed();
 	setenv("TZ", "UTC", 1);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		EXPECT_EQ(cases[i].weight, json_integer_at(report_json(cases[i].options), "weight"))
+		EXPECT_EQ(cases[i].weight,
+			  json_integer_at(reported_json(cases[i].options), "weight"))
 		TH_LOG("with %s", cases[i].options);
 	}
 	setenv("TZ", "EAST-9", 1);
-	EXPECT_EQ(16, json_integer_at(report_json("--time 07:13:20.128.."), "weight"));
+	EXPECT_EQ(16, json_integer_at(reported_json("--time 07:13:20.128.."), "weight"));
 	EXPECT_CONTAINS(run_shell("ksonde report -p 20").out, "8 ns in 1 of 5 samples");
 	EXPECT_CONTAINS(run_shell("ksonde report -p 30").err, "leave none of the 5 samples");
 	EXPECT_CONTAINS(run_shell("ksonde report --ignore malloc_").err, "did you mean malloc?");
@@ -132,11 +133,11 @@ TEST(filters_apply_to_every_view_and_to_exports)
 		EXPECT_CONTAINS(text.out, "parse(int)");
 		EXPECT_EQ(NULL, strstr(text.out, "malloc") ?: strstr(json.out, "malloc"));
 		/* With nothing left, a view is empty and still well formed. */
-		EXPECT_EQ(0, json_integer_at(report_json(xasprintf("--view %s -p 1", views[i])),
+		EXPECT_EQ(0, json_integer_at(reported_json(xasprintf("--view %s -p 1", views[i])),
 					     "weight"));
 		ASSERT_STATUS(0, run_shell("ksonde report --view %s -p 1", views[i]));
 	}
-	EXPECT_STREQ("worker-2;run;parse(int) 4\n", report_folded("-p 10 --ignore malloc -C 1"));
+	EXPECT_STREQ("worker-2;run;parse(int) 4\n", exported_folded("-p 10 --ignore malloc -C 1"));
 }
 
 TEST(wrong_filters_and_options_of_other_views_are_refused)
@@ -171,16 +172,16 @@ TEST(samples_are_grouped_by_thread_process_cgroup_cpu_and_file)
 		     "      8 ns  25.8%     3   20   20  backup    fault\n"
 		     "      4 ns  12.9%     -   10   12  worker-2  parse(int)\n"
 		     "      1 ns   3.2%     -   10   10  server    accept\n",
-		     report_table("--view threads"));
-	EXPECT_EQ(23,
-		  json_integer_at(report_json("--view processes"), "processes/comm=server/weight"));
-	EXPECT_EQ(3, json_integer_at(report_json("--view processes"), "processes/0/threads"));
-	EXPECT_STREQ("/web", json_string_at(report_json("--view cgroups"), "cgroups/0/path"));
-	EXPECT_EQ(19, json_integer_at(report_json("--view cgroups"), "cgroups/0/weight"));
-	EXPECT_EQ(0, json_integer_at(report_json("--view cpus"), "cpus/1/cpu"));
-	EXPECT_EQ(9, json_integer_at(report_json("--view cpus"), "cpus/1/weight"));
-	EXPECT_EQ(8, json_integer_at(report_json("--view files"), "files/file=[kernel]/weight"));
-	EXPECT_EQ(21, json_integer_at(report_json("--view files"), "files/0/weight"));
+		     reported_table("--view threads"));
+	EXPECT_EQ(23, json_integer_at(reported_json("--view processes"),
+				      "processes/comm=server/weight"));
+	EXPECT_EQ(3, json_integer_at(reported_json("--view processes"), "processes/0/threads"));
+	EXPECT_STREQ("/web", json_string_at(reported_json("--view cgroups"), "cgroups/0/path"));
+	EXPECT_EQ(19, json_integer_at(reported_json("--view cgroups"), "cgroups/0/weight"));
+	EXPECT_EQ(0, json_integer_at(reported_json("--view cpus"), "cpus/1/cpu"));
+	EXPECT_EQ(9, json_integer_at(reported_json("--view cpus"), "cpus/1/weight"));
+	EXPECT_EQ(8, json_integer_at(reported_json("--view files"), "files/file=[kernel]/weight"));
+	EXPECT_EQ(21, json_integer_at(reported_json("--view files"), "files/0/weight"));
 }
 
 TEST(the_kernels_frames_can_be_hidden_without_losing_their_cost)
@@ -191,7 +192,7 @@ TEST(the_kernels_frames_can_be_hidden_without_losing_their_cost)
 	synthetic_sample(&recording, "main c:read", 2);
 	synthetic_sample(&recording, "k:kthread k:worker_thread", 1);
 	synthetic_finish(&recording);
-	EXPECT_STREQ("app;[kernel]_[k] 1\napp;main;read 5\n", report_folded("--no-kernel"));
+	EXPECT_STREQ("app;[kernel]_[k] 1\napp;main;read 5\n", exported_folded("--no-kernel"));
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
 		struct ran ran = run_shell("ksonde report --no-kernel --view %s", views[i]);
 
@@ -259,18 +260,18 @@ TEST(returns_have_their_duration_and_value_and_the_probed_function_its_callers)
 	EXPECT_STREQ("2023-11-14 UTC\n"
 		     "22:13:20.124456  app 100/100  cpu 0  kretprobe:get  2.00 us, returned 42\n"
 		     "    get < fast < main\n",
-		     report_rows(3, "--view events"));
-	EXPECT_CONTAINS(report_table("--view events"), "returned -2 ENOENT\n");
-	EXPECT_CONTAINS(report_table("--view events"), "returned 0xffff888012345678\n");
-	json = report_json("--view events --sort duration --limit 1");
+		     reported_rows(3, "--view events"));
+	EXPECT_CONTAINS(reported_table("--view events"), "returned -2 ENOENT\n");
+	EXPECT_CONTAINS(reported_table("--view events"), "returned 0xffff888012345678\n");
+	json = reported_json("--view events --sort duration --limit 1");
 	EXPECT_EQ(1, json_length_at(json, "events"));
 	EXPECT_EQ(-512, json_integer_at(json, "events/0/value"));
 	EXPECT_STREQ("ERESTARTSYS", json_string_at(json, "events/0/error"));
 	EXPECT_STREQ("2023-11-14T22:13:20.126456789Z", json_string_at(json, "events/0/time"));
-	EXPECT_STREQ("get", json_string_at(report_json("--view callers"), "function/name"));
-	EXPECT_STREQ("fast", json_string_at(report_json("--view callers"), "callers/0/name"));
+	EXPECT_STREQ("get", json_string_at(reported_json("--view callers"), "function/name"));
+	EXPECT_STREQ("fast", json_string_at(reported_json("--view callers"), "callers/0/name"));
 	EXPECT_STREQ("app;main;fast;get 6000\napp;main;slow;get 7000000\n",
-		     report_folded("--weight duration"));
+		     exported_folded("--weight duration"));
 }
 
 TEST(a_hit_in_an_interrupt_is_not_charged_to_what_it_interrupted)
@@ -297,9 +298,9 @@ TEST(a_hit_in_an_interrupt_is_not_charged_to_what_it_interrupted)
 		     "[interrupt];el1h_64_irq;probed 1\n"
 		     "[interrupt];unheard_of;probed 1\n"
 		     "app;main;sys_read;probed 1\n",
-		     report_folded("| sed 's/_.k.//g'"));
-	EXPECT_EQ(1, json_integer_at(report_json("-p 100"), "weight"));
-	EXPECT_EQ(6, json_integer_at(report_json("--view threads"),
+		     exported_folded("| sed 's/_.k.//g'"));
+	EXPECT_EQ(1, json_integer_at(reported_json("-p 100"), "weight"));
+	EXPECT_EQ(6, json_integer_at(reported_json("--view threads"),
 				     "threads/comm=[interrupt]/weight"));
 }
 
@@ -331,20 +332,20 @@ TEST(imbalance_is_found_within_a_file_and_across_many)
 		"    900 ms  97.8%      900 ms  97.8%   112 ms  100 ms   200 ms        5      77.8%  solve     app\n"
 		"   12.0 ms   1.3%     12.0 ms   1.3%        -       -        -        -          -  launch    app\n"
 		"   8.00 ms   0.9%     8.00 ms   0.9%  1.00 ms       -  8.00 ms        0     700.0%  log       app\n",
-		report_rows(4, "run.*"));
-	json = report_json("run.2");
+		reported_rows(4, "run.*"));
+	json = reported_json("run.2");
 	EXPECT_EQ(2, json_integer_at(json, "rank_count"));
 	EXPECT_TRUE(
 		fabs(json_number_at(json, "functions/name=main/total_per_rank/imbalance_percent") -
 		     100.0 / 3) < 1e-3);
 	EXPECT_EQ(200 * MS, json_integer_at(json, "functions/name=solve/total_per_rank/max"));
-	EXPECT_EQ(8, json_integer_at(report_json("--focus log run.*"), "rank_count"));
-	json = report_json("--view ranks run.*");
+	EXPECT_EQ(8, json_integer_at(reported_json("--focus log run.*"), "rank_count"));
+	json = reported_json("--view ranks run.*");
 	EXPECT_EQ(9, json_length_at(json, "ranks"));
 	EXPECT_STREQ("node2", json_string_at(json, "ranks/0/host"));
 	EXPECT_EQ(5, json_integer_at(json, "per_rank/max_rank"));
-	EXPECT_EQ(12, json_length_at(report_json("--view processes run.*"), "processes"));
-	EXPECT_EQ(303 * MS, json_integer_at(report_json("--view hosts run.*"), "hosts/0/weight"));
+	EXPECT_EQ(12, json_length_at(reported_json("--view processes run.*"), "processes"));
+	EXPECT_EQ(303 * MS, json_integer_at(reported_json("--view hosts run.*"), "hosts/0/weight"));
 }
 
 TEST(lines_have_their_cost_and_text)
@@ -355,7 +356,7 @@ TEST(lines_have_their_cost_and_text)
 	synthetic_sample(&recording, "main@20 walk@3>peek@1", 30 * MS);
 	synthetic_sample(&recording, "main@12 c:0x1234", 20 * MS);
 	synthetic_finish(&recording);
-	EXPECT_CONTAINS(report_table("--view lines"),
+	EXPECT_CONTAINS(reported_table("--view lines"),
 			"app.c was not found; say where it is with --source-dir");
 	/* As an editor on Windows saves it. */
 	scratch_file("moved/app.c", "\xef\xbb\xbfpeek();\r\n\tif (end)\r\n\twalk(next);\r\n");
@@ -368,7 +369,7 @@ TEST(lines_have_their_cost_and_text)
 		"         -      -     80.0 ms  80.0%  app.c:3    walk              walk(next);\n"
 		"         -      -     80.0 ms  80.0%  app.c:20   main              20\n"
 		"         -      -     20.0 ms  20.0%  app.c:12   main              12\n",
-		report_table("--view lines --source-dir moved"));
+		reported_table("--view lines --source-dir moved"));
 	EXPECT_STREQ("walk in app\n\n"
 		     "      SELF      %       TOTAL      %  LINE  app.c\n"
 		     "                                         1  peek();\n"
@@ -377,8 +378,8 @@ TEST(lines_have_their_cost_and_text)
 		     "                                         4  4\n"
 		     "                                         5  5\n"
 		     "                                         6  6\n",
-		     report_table("--view lines --function walk --source-dir moved"));
-	EXPECT_CONTAINS(report_table("--view lines --function main --source-dir moved"),
+		     reported_table("--view lines --function walk --source-dir moved"));
+	EXPECT_CONTAINS(reported_table("--view lines --function main --source-dir moved"),
 			"15  15\n\n");
 	EXPECT_CONTAINS(
 		run_shell("touch moved/app.c; ksonde report --view lines --source-dir moved").out,
@@ -433,7 +434,7 @@ TEST(disassembly_has_objdumps_instructions_with_their_costs)
 		yajl_val json;
 
 		write_program(machines[i][0], machines[i][1]);
-		json = report_json("--view asm");
+		json = reported_json("--view asm");
 		EXPECT_STREQ("outer", json_string_at(json, "function/name"));
 		for (size_t at = 0; at < json_length_at(json, "instructions"); at++) {
 			const char *text = json_string_at(json, "instructions/%zu/text", at);
@@ -452,7 +453,7 @@ TEST(disassembly_has_objdumps_instructions_with_their_costs)
 			     addresses);
 		EXPECT_EQ(30 * MS, json_integer_at(json, "instructions/target=inner/total"));
 		EXPECT_EQ(4, json_integer_at(json, "instructions/target=inner/line"));
-		EXPECT_CONTAINS(report_table("--view asm"),
+		EXPECT_CONTAINS(reported_table("--view asm"),
 				"program.c:4  return inner(x) ^ 0x7777;\n");
 	}
 }

@@ -60,7 +60,7 @@ TEST(recursion_is_never_counted_twice)
 	synthetic_sample(&recording, "main g>g>f", 100);
 	synthetic_sample(&recording, "main f", 1000);
 	synthetic_finish(&recording);
-	json = report_json("");
+	json = reported_json("");
 	EXPECT_EQ(1111, json_integer_at(json, "functions/name=f/total"));
 	EXPECT_EQ(4, json_integer_at(json, "functions/name=f/total_samples"));
 	EXPECT_EQ(1101, json_integer_at(json, "functions/name=f/self"));
@@ -102,7 +102,7 @@ TEST(the_tree_keeps_thread_names_and_truncated_stacks_apart)
 	recording.next.user_end = KSONDE_END_DEPTH;
 	synthetic_sample(&recording, "main work", 2);
 	synthetic_finish(&recording);
-	json = report_json("--view tree");
+	json = reported_json("--view tree");
 	for (size_t i = 0; i < json_length_at(json, "tree"); i++)
 		rows = xasprintf("%s%ld:%s=%ld/%ld\n", rows,
 				 json_integer_at(json, "tree/%zu/depth", i),
@@ -120,12 +120,12 @@ TEST(the_tree_keeps_thread_names_and_truncated_stacks_apart)
 TEST(rows_are_cut_by_count_or_share_and_the_report_says_so)
 {
 	write_simple("ksonde.data");
-	EXPECT_EQ(2, json_length_at(report_json("--limit 2"), "functions"));
-	EXPECT_EQ(3, json_length_at(report_json("--min-percent 10"), "functions"));
-	EXPECT_EQ(2, json_length_at(report_json("--min-percent 10.1%"), "functions"));
-	EXPECT_STREQ("run", json_string_at(report_json("--sort total"), "functions/1/name"));
-	EXPECT_EQ(5, json_length_at(report_json("--view tree --min-percent 21"), "tree"));
-	EXPECT_STREQ("read", json_string_at(report_json("--view tree --limit 4"), "tree/3/name"));
+	EXPECT_EQ(2, json_length_at(reported_json("--limit 2"), "functions"));
+	EXPECT_EQ(3, json_length_at(reported_json("--min-percent 10"), "functions"));
+	EXPECT_EQ(2, json_length_at(reported_json("--min-percent 10.1%"), "functions"));
+	EXPECT_STREQ("run", json_string_at(reported_json("--sort total"), "functions/1/name"));
+	EXPECT_EQ(5, json_length_at(reported_json("--view tree --min-percent 21"), "tree"));
+	EXPECT_STREQ("read", json_string_at(reported_json("--view tree --limit 4"), "tree/3/name"));
 	EXPECT_CONTAINS(run_shell("ksonde report --limit 2").out, "2 of 6 functions");
 	EXPECT_CONTAINS(run_shell("ksonde report --view tree --limit 2").out, "are left out");
 }
@@ -136,7 +136,7 @@ TEST(several_files_are_read_as_one)
 
 	write_simple("a");
 	write_simple("b");
-	json = report_json("a - <b");
+	json = reported_json("a - <b");
 	EXPECT_EQ(8, json_integer_at(json, "samples"));
 	EXPECT_EQ(6, json_length_at(json, "functions"));
 	EXPECT_EQ(160 * SYNTHETIC_MS, json_integer_at(json, "functions/name=run/total"));
@@ -160,10 +160,11 @@ TEST(events_are_chosen_and_weighed)
 	ran = run_shell("ksonde report");
 	EXPECT_STREQ("ksonde: showing cycles; -e can also choose kprobe:f\n", ran.err);
 	EXPECT_CONTAINS(ran.out, "cycles: 3.00 M cycles in 3 samples");
-	EXPECT_EQ(2, json_length_at(report_json(""), "functions"));
-	EXPECT_STREQ("rare", json_string_at(report_json(""), "functions/0/name"));
-	EXPECT_STREQ("often", json_string_at(report_json("--weight samples"), "functions/0/name"));
-	EXPECT_STREQ("samples", json_string_at(report_json("--weight samples"), "unit"));
+	EXPECT_EQ(2, json_length_at(reported_json(""), "functions"));
+	EXPECT_STREQ("rare", json_string_at(reported_json(""), "functions/0/name"));
+	EXPECT_STREQ("often",
+		     json_string_at(reported_json("--weight samples"), "functions/0/name"));
+	EXPECT_STREQ("samples", json_string_at(reported_json("--weight samples"), "unit"));
 	EXPECT_STREQ("app;probed 1\n", run_shell("ksonde export -f folded -e kprobe:f").out);
 	EXPECT_CONTAINS(run_shell("ksonde report -e cpu-clock").err, "cpu-clock has no samples");
 	ran = run_shell("ksonde report -e cycle");

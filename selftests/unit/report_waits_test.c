@@ -37,24 +37,24 @@ TEST(waits_tell_their_reason_and_waker_and_add_up_to_wall_time)
 		"app;main;read;schedule_[k];[sleeping];[woken by sixteen_letters.] 60000000\n"
 		"app;main;work 1000000\n"
 		"app;main;work;schedule_[k];[preempted] 9000000\n",
-		report_folded("--wall"));
+		exported_folded("--wall"));
 	EXPECT_STREQ(
 		"     TOTAL      %   ON CPU  WAITING  PREEMPTED  PID  TID  NAME  MOSTLY\n"
 		"    100 ms 100.0%  1.00 ms  90.0 ms    9.00 ms  100  100  app   [woken by sixteen_letters.]\n",
-		report_table("--wall --view threads"));
+		reported_table("--wall --view threads"));
 	/* A sample of cycles stands for one step of its frequency. */
 	EXPECT_EQ(2 * MS,
-		  json_integer_at(report_json("--wall -e cycles"), "functions/name=work/self"));
-	EXPECT_EQ(9 * MS, json_integer_at(report_json("--wall --focus '[preempted]'"), "weight"));
+		  json_integer_at(reported_json("--wall -e cycles"), "functions/name=work/self"));
+	EXPECT_EQ(9 * MS, json_integer_at(reported_json("--wall --focus '[preempted]'"), "weight"));
 	EXPECT_STREQ("read",
-		     json_string_at(report_json("-e off-cpu --view callers"), "function/name"));
+		     json_string_at(reported_json("-e off-cpu --view callers"), "function/name"));
 	EXPECT_STREQ(
 		"2023-11-14 UTC\n"
 		"22:13:20.184456  app 100/100  cpu 0  off-cpu  60.0 ms sleeping, woken by sixteen_letters. 7/8 2.00 ms before it ran\n"
 		"    schedule [k] < read < main\n"
 		"22:13:20.223456  app 100/100  cpu 0  off-cpu  at least 30.0 ms uninterruptible, woken by an interrupt\n",
-		report_rows(4, "--view events -e off-cpu --sort duration"));
-	EXPECT_EQ(5, json_length_at(report_json("--view events"), "events"));
+		reported_rows(4, "--view events -e off-cpu --sort duration"));
+	EXPECT_EQ(5, json_length_at(reported_json("--view events"), "events"));
 }
 
 TEST(waits_are_reported_by_the_programs_last_own_function)
@@ -83,9 +83,9 @@ TEST(waits_are_reported_by_the_programs_last_own_function)
 		     " 15.0 ms 15.0% 1 uninterruptible load exc_page_fault app\n"
 		     " 6.00 ms 6.0% 1 sleeping worker_thread - [kernel]\n"
 		     " 4.00 ms 4.0% 1 preempted load - app\n",
-		     report_table("| tr -s ' '"));
-	EXPECT_STREQ("fread", json_string_at(report_json("--view waits"), "waits/0/calling"));
-	EXPECT_EQ(69 * MS, json_integer_at(report_json(""), "functions/name=load/total"));
+		     reported_table("| tr -s ' '"));
+	EXPECT_STREQ("fread", json_string_at(reported_json("--view waits"), "waits/0/calling"));
+	EXPECT_EQ(69 * MS, json_integer_at(reported_json(""), "functions/name=load/total"));
 }
 
 TEST(a_time_range_takes_only_its_part_of_a_wait)
@@ -93,10 +93,10 @@ TEST(a_time_range_takes_only_its_part_of_a_wait)
 	yajl_val json;
 
 	write_waits();
-	json = report_json("--wall --view threads --time 51ms..65ms");
+	json = reported_json("--wall --view threads --time 51ms..65ms");
 	EXPECT_EQ(10 * MS, json_integer_at(json, "threads/0/waiting"));
 	EXPECT_EQ(4 * MS, json_integer_at(json, "threads/0/preempted"));
-	json = report_json("-e off-cpu --view events --time 10ms..60ms");
+	json = reported_json("-e off-cpu --view events --time 10ms..60ms");
 	EXPECT_EQ(50 * MS, json_integer_at(json, "events/0/duration_ns"));
 	EXPECT_EQ(MS, json_integer_at(json, "events/0/runnable_ns"));
 }
