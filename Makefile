@@ -21,6 +21,7 @@ Try and test (these install what they lack from Debian's packages)
   make demo             profile sqlite3 in a guest; CMD='...' picks another command
   make test             unit tests, then each guest's tests; GUESTS='...' and T=name narrow it
   make test-unit        the tests that need no module, on this machine; T=name for one
+  make test-firefox     the tests of the page, in Firefox instead of Chromium
   make test-fuzz        a few seconds of each fuzzer, from a fixed seed
   make test-debug       the kernel-facing tests under KASAN, lockdep and kmemleak
   make test-newest      the guest tests on Debian's newest kernel, and a build of the module for arm64

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 
 #define PATH_SIZE 512
@@ -124,4 +125,17 @@ size_t json_length_at(yajl_val root, const char *path, ...)
 
 	require(YAJL_IS_ARRAY(value), "array", whole);
 	return value->u.array.len;
+}
+
+char *json_literal(const char *text)
+{
+	char *result;
+	size_t size;
+	FILE *file = open_memstream(&result, &size);
+	struct json *json = json_create_line(file);
+
+	json_string(json, NULL, text);
+	json_destroy(json);
+	fclose(file);
+	return result;
 }

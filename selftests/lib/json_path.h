@@ -14,6 +14,8 @@
 #define JSON_PATH __attribute__((format(printf, 2, 3)))
 
 yajl_val json_parse(const char *text);
+/* @text as a JSON string. */
+char *json_literal(const char *text);
 
 /* The one that does not abort: NULL if the value is absent. */
 yajl_val json_find(yajl_val root, const char *path, ...) JSON_PATH;

@@ -113,6 +113,11 @@ test-unit:
 	+@$(SUBMAKE) tree-unit
 	@$(HARNESS)/run-suites unit
 
+.PHONY: test-firefox
+test-firefox:
+	@$(INSTALL) firefox-esr
+	+@KSONDE_IN_FIREFOX=1 $(MAKE) test-unit T=page
+
 test-debug: override GUESTS := debug
 test-debug: guest-files
 	@$(HARNESS)/run-suites debug

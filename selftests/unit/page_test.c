@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The page of export -f html, in Chromium. Starting that takes seconds, so there are few cases. */
+/* The page of export -f html, in a browser. Starting one takes seconds, so there are few cases. */
 #include "lib/browser.h"
 #include "lib/fakes/synthetic.h"
 #include "lib/json_path.h"
@@ -194,6 +194,110 @@ TEST(all_panels_follow_the_mouse_and_the_keys)
 	export_and_open(_metadata, browser, "");
 	check_keyboard(_metadata, browser);
 	check_themes(_metadata, browser);
+	browser_stop(browser);
+}
+
+#define FIRST_PLACE "a-library-with-a-long-name-of-its-own.so+0x1100"
+#define SECOND_PLACE "a-library-with-a-long-name-of-its-own.so+0x2200"
+
+/* Two towers of 40 frames, two names that differ only at their ends, and many light functions. */
+static void write_crowd(void)
+{
+	struct synthetic recording = synthetic_start("ksonde.data");
+	char *towers[] = { "main", "main" };
+
+	for (int depth = 2; depth < 40; depth++)
+		for (int side = 0; side < 2; side++)
+			towers[side] = xasprintf("%s %c%d", towers[side], 'l' + side, depth + 1);
+	repeat(&recording, 1000, towers[0]);
+	repeat(&recording, 1000, towers[1]);
+	repeat(&recording, 200, "main " FIRST_PLACE);
+	repeat(&recording, 200, "main " SECOND_PLACE);
+	for (int i = 0; i < 300; i++)
+		repeat(&recording, 1, xasprintf("main straw%d", i));
+	synthetic_finish(&recording);
+}
+
+/* Of the flame graph as it is drawn next, those that match @pattern: "TEXT OPACITY|...". */
+static char *labels(struct browser *browser, const char *pattern)
+{
+	return browser_value(
+		browser,
+		"(() => { const seen = new Set(), brush = CanvasRenderingContext2D.prototype;"
+		"const { fillText } = brush;"
+		"brush.fillText = function(text) { seen.add(`${text} ${this.globalAlpha}`); };"
+		"dispatchEvent(new Event('resize')); brush.fillText = fillText;"
+		"return [...seen].filter(label => /%s/.test(label)).sort().join('|'); })()",
+		pattern);
+}
+
+static void check_labels(struct __test_metadata *_metadata, struct browser *browser)
+{
+	EXPECT_CONTAINS(labels(browser, "^a-"), "…+0x1100 1|");
+	EXPECT_CONTAINS(labels(browser, "^a-"), "…+0x2200 1");
+	browser_click_at(browser, FLAMES, 0.5, DEPTH(2));
+	browser_type(browser, "/straw");
+	EXPECT_STREQ("app 0.5|main 1", labels(browser, "^(app|main) "));
+	browser_press(browser, "Escape");
+	browser_click(browser, "#unzoom");
+}
+
+/* Its first click scrolls the graph, so that the second lands on another frame. */
+static void check_double_click(struct __test_metadata *_metadata, struct browser *browser)
+{
+	const char *scroller = "document.getElementById('flame-scroller')";
+	long row = strtol(browser_value(browser, "%s.clientHeight", scroller), NULL, 10) / 19 - 1;
+
+	browser_double_click_at(browser, FLAMES, 0.3, DEPTH(row));
+	EXPECT_STRNE("0", browser_value(browser, "%s.scrollTop", scroller));
+	EXPECT_TEXT(xasprintf("l%ld", row), "#selected");
+	browser_click(browser, "#unzoom");
+}
+
+static void check_browser_keys(struct __test_metadata *_metadata, struct browser *browser)
+{
+	browser_click(browser, "#function-rows tr:first-child");
+	EXPECT_CONTAINS(browser_text(browser, "#function-rows tr:last-child"), "more");
+	browser_press(browser, "Tab");
+	EXPECT_STREQ("callers", browser_value(browser, "document.activeElement.parentNode.id"));
+	browser_value(
+		browser,
+		"addEventListener('keydown', event => window.isTaken = event.defaultPrevented)");
+	for (int i = 0; i < 2; i++) {
+		browser_value(browser, "document.getElementById('%s').focus()",
+			      i ? "tracks" : "flame-scroller");
+		browser_press(browser, "ArrowLeft");
+		EXPECT_STREQ("true", browser_value(browser, "isTaken"));
+		browser_press(browser, "Alt+ArrowLeft");
+		EXPECT_STREQ("false", browser_value(browser, "isTaken"));
+	}
+}
+
+static void check_small_window(struct __test_metadata *_metadata, struct browser *browser)
+{
+	browser_resize(browser, 1024, 640);
+	write_run();
+	export_and_open(_metadata, browser, "");
+	browser_click(browser, "#function-rows tr:first-child");
+	EXPECT_STREQ(
+		"read",
+		browser_value(
+			browser,
+			"(r => document.elementFromPoint(r.x + 9, r.bottom - 2)?.textContent)(%s)",
+			"document.querySelector('#callers .name').getBoundingClientRect()"));
+}
+
+TEST(a_crowded_page_and_a_small_window_stay_usable)
+{
+	struct browser *browser = browser_start();
+
+	write_crowd();
+	export_and_open(_metadata, browser, "");
+	check_labels(_metadata, browser);
+	check_double_click(_metadata, browser);
+	export_and_open(_metadata, browser, "");
+	check_browser_keys(_metadata, browser);
+	check_small_window(_metadata, browser);
 	browser_stop(browser);
 }
 

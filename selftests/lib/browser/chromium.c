@@ -1,42 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The DevTools protocol, over descriptors 3 and 4: JSON messages, each ended by a NUL. */
-#include "lib/browser.h"
-
+/* Chromium, by the DevTools protocol on descriptors 3 and 4: JSON messages, each ended by a NUL. */
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/json.h"
+#include "base/memory.h"
+#include "lib/browser/driver.h"
 #include "lib/json_path.h"
 #include "lib/run.h"
-
-#define PAINTED "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
-
-struct browser {
-	pid_t pid;
-	FILE *channel;
-	char *session; /* the member that addresses the page, or "" */
-	int calls;
-};
-
-static char *quoted(const char *text)
-{
-	char *result;
-	size_t size;
-	FILE *file = open_memstream(&result, &size);
-	struct json *json = json_create_line(file);
-
-	json_string(json, NULL, text);
-	json_destroy(json);
-	fclose(file);
-	return result;
-}
 
 static yajl_val receive(struct browser *browser)
 {
@@ -88,9 +63,8 @@ static void run_chromium(int channel)
 	_exit(EXIT_FAILURE);
 }
 
-struct browser *browser_start(void)
+static void start(struct browser *browser)
 {
-	struct browser *browser = xcalloc(1, sizeof(*browser));
 	yajl_val reply;
 	int ends[2];
 
@@ -112,114 +86,79 @@ struct browser *browser_start(void)
 	call(browser, "Runtime.enable", "");
 	call(browser, "Page.enable", "");
 	call(browser, "Emulation.setFocusEmulationEnabled", "\"enabled\":true");
-	call(browser, "Emulation.setDeviceMetricsOverride",
-	     "\"width\":1400,\"height\":900,\"deviceScaleFactor\":1,\"mobile\":false");
-	return browser;
 }
 
-void browser_stop(struct browser *browser)
+static void quit(struct browser *browser)
 {
 	browser->session = "";
 	send_call(browser, "Browser.close", "");
-	waitpid(browser->pid, NULL, 0);
-	fclose(browser->channel);
-	free(browser);
 }
 
-void browser_open(struct browser *browser, const char *path)
+static void navigate(struct browser *browser, const char *url)
 {
-	call(browser, "Page.navigate",
-	     xasprintf("\"url\":%s", quoted(xasprintf("file://%s", path))));
-	browser_value(browser, "new Promise(done => document.readyState == 'complete' ? %s",
-		      "done() : addEventListener('load', done))");
-	browser_value(browser, PAINTED);
+	call(browser, "Page.navigate", xasprintf("\"url\":%s", json_literal(url)));
 }
 
-void browser_prefer_dark(struct browser *browser, bool dark)
+static void resize(struct browser *browser, int width, int height)
+{
+	call(browser, "Emulation.setDeviceMetricsOverride",
+	     xasprintf("\"width\":%d,\"height\":%d,\"deviceScaleFactor\":1,\"mobile\":false", width,
+		       height));
+}
+
+static void prefer_dark(struct browser *browser, bool dark)
 {
 	call(browser, "Emulation.setEmulatedMedia",
 	     xasprintf("\"features\":[{\"name\":\"prefers-color-scheme\",\"value\":\"%s\"}]",
 		       dark ? "dark" : "light"));
-	browser_value(browser, PAINTED);
 }
+
+static char *await(struct browser *browser, const char *promise)
+{
+	yajl_val reply =
+		call(browser, "Runtime.evaluate",
+		     xasprintf("\"awaitPromise\":true,\"expression\":%s", json_literal(promise)));
+
+	return xstrdup(json_string_at(reply, "result/result/value"));
+}
+
+static void send_mouse(struct browser *browser, const char *what, const char *place, int clicks)
+{
+	call(browser, "Input.dispatchMouseEvent",
+	     xasprintf("\"type\":\"mouse%s\",%s,\"button\":\"left\",\"clickCount\":%d", what, place,
+		       clicks));
+}
+
+static void use_mouse(struct browser *browser, struct gesture gesture)
+{
+	for (int clicks = 1; clicks <= gesture.times; clicks++) {
+		size_t at = 0;
+
+		send_mouse(browser, "Pressed", gesture.places[at], clicks);
+		while (at + 1 < ARRAY_SIZE(gesture.places) && gesture.places[at + 1])
+			send_mouse(browser, "Moved", gesture.places[++at], clicks);
+		send_mouse(browser, "Released", gesture.places[at], clicks);
+	}
+}
+
+static void press(struct browser *browser, const char *key, bool with_alt)
+{
+	char *named = xasprintf("\"key\":%s,\"modifiers\":%d", json_literal(key), with_alt);
+	/* The browser's own actions, such as closing a dialog, go by the code. */
+	int code = !strcmp(key, "Escape") ? 27 : !strcmp(key, "Tab") ? '\t' : 0;
+
+	call(browser, "Input.dispatchKeyEvent",
+	     xasprintf("\"type\":\"keyDown\",%s,\"windowsVirtualKeyCode\":%d,\"text\":%s", named,
+		       code, json_literal(key[1] ? "" : key)));
+	call(browser, "Input.dispatchKeyEvent", xasprintf("\"type\":\"keyUp\",%s", named));
+}
+
+const struct driver chromium_driver = { start,	     quit,  navigate,  resize,
+					prefer_dark, await, use_mouse, press };
 
 uint64_t browser_cpu_ns(struct browser *browser)
 {
 	call(browser, "Performance.enable", "");
 	return (uint64_t)(1e9 * json_number_at(call(browser, "Performance.getMetrics", ""),
 					       "result/metrics/name=ProcessTime/value"));
-}
-
-char *browser_value(struct browser *browser, const char *format, ...)
-{
-	AUTO_FREE char *expression = NULL;
-	va_list arguments;
-	yajl_val reply;
-
-	va_start(arguments, format);
-	if (vasprintf(&expression, format, arguments) < 0)
-		abort();
-	va_end(arguments);
-	reply = call(browser, "Runtime.evaluate",
-		     xasprintf("\"awaitPromise\":true,\"expression\":%s",
-			       quoted(xasprintf("Promise.resolve(%s).then(String)", expression))));
-	return xstrdup(json_string_at(reply, "result/result/value"));
-}
-
-char *browser_text(struct browser *browser, const char *selector)
-{
-	return browser_value(browser,
-			     "[...document.querySelectorAll(%s)].map(e => e.textContent).join('|')",
-			     quoted(selector));
-}
-
-static void use_mouse(struct browser *browser, const char *what, const char *selector, double x,
-		      double y)
-{
-	char *place = browser_value(
-		browser, "(r => `\"x\":${r.x + r.width * %f},\"y\":${r.y + %f}`)(%s(%s).%s)", x, y,
-		"document.querySelector", quoted(selector), "getBoundingClientRect()");
-
-	call(browser, "Input.dispatchMouseEvent",
-	     xasprintf("\"type\":\"mouse%s\",%s,\"button\":\"left\",\"clickCount\":1", what,
-		       place));
-}
-
-void browser_click_at(struct browser *browser, const char *selector, double x, double y)
-{
-	use_mouse(browser, "Pressed", selector, x, y);
-	use_mouse(browser, "Released", selector, x, y);
-	browser_value(browser, PAINTED);
-}
-
-void browser_click(struct browser *browser, const char *selector)
-{
-	browser_click_at(browser, selector, 0.5, 10);
-}
-
-void browser_drag(struct browser *browser, const char *selector, double from_x, double to_x)
-{
-	use_mouse(browser, "Pressed", selector, from_x, 10);
-	use_mouse(browser, "Moved", selector, (from_x + to_x) / 2, 10);
-	use_mouse(browser, "Released", selector, to_x, 10);
-	browser_value(browser, PAINTED);
-}
-
-void browser_press(struct browser *browser, const char *key)
-{
-	char *named = xasprintf("\"key\":%s", quoted(key));
-	/* The browser's own actions, such as closing a dialog, go by the code. */
-	int code = !strcmp(key, "Escape") ? 27 : !strcmp(key, "Tab") ? '\t' : 0;
-
-	call(browser, "Input.dispatchKeyEvent",
-	     xasprintf("\"type\":\"keyDown\",%s,\"windowsVirtualKeyCode\":%d,\"text\":%s", named,
-		       code, quoted(key[1] ? "" : key)));
-	call(browser, "Input.dispatchKeyEvent", xasprintf("\"type\":\"keyUp\",%s", named));
-	browser_value(browser, PAINTED);
-}
-
-void browser_type(struct browser *browser, const char *text)
-{
-	for (; *text; text++)
-		browser_press(browser, (char[]){ *text, '\0' });
 }
