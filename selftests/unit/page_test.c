@@ -407,7 +407,7 @@ static void check_links(struct __test_metadata *_metadata, struct browser *brows
 	write_run();
 	export_and_open(_metadata, browser, "");
 	steps[0] = browser_text(browser, seen);
-	browser_drag(browser, LANE, 0.1003, 0.6003);
+	browser_drag(browser, LANE, 111.0 / 1100, 661.0 / 1100);
 	steps[1] = browser_text(browser, seen);
 	browser_click(browser, ".lane button");
 	steps[2] = browser_text(browser, seen);
@@ -423,7 +423,7 @@ static void check_links(struct __test_metadata *_metadata, struct browser *brows
 	}
 	follow_link(browser, run_shell("cat link").out);
 	EXPECT_TEXT(
-		"Filtered: 100 ms to 600 ms (500 ms) · 1 of 2 lanes. That leaves 500 ms in 500 samples.|"
+		"Filtered: 101 ms to 601 ms (500 ms) · 1 of 2 lanes. That leaves 500 ms in 500 samples.|"
 		"20.0% matches|Reset zoom|memcpy|parse|total 200 ms (40.0%) · self 100 ms (20.0%) · 50.0% of it recursive",
 		seen);
 	follow_link(browser, "#event=x&range=9-1&magnified=a&threads=7&zoom=zz.-&function=y");
