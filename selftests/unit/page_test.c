@@ -388,6 +388,8 @@ static void check_events(struct __test_metadata *_metadata, struct browser *brow
 		    "#active");
 	browser_click(browser, "#events :nth-child(2)");
 	EXPECT_TEXT("900 ms", "#figures :first-child > dd");
+	EXPECT_TEXT("Where it waited|900 ms 100.0%|main|sleeping in poll", "#selected, #lines td");
+	browser_click(browser, "#function-rows tr:first-child");
 	EXPECT_CONTAINS(browser_text(browser, "#lines td"), "A wait has no source line");
 	browser_click(browser, "#events :nth-child(3)");
 	follow_link(browser, browser_value(browser, "location.hash"));
@@ -450,6 +452,11 @@ static void check_comparison(struct __test_metadata *_metadata, struct browser *
 	EXPECT_TEXT("all|main|run|read|vfs_read", "#calls div");
 	browser_click(browser, "#unzoom");
 	EXPECT_TEXT("[truncated]|sort|memcpy|parse|memcpy", "#calls .shrank");
+
+	write_crowd();
+	ASSERT_STATUS(0, run_shell("ksonde diff ksonde.data ksonde.data -o diff.html"));
+	browser_open(browser, scratch_path("diff.html"));
+	EXPECT_CONTAINS(browser_text(browser, "#calls div"), "…+0x2200|");
 }
 
 TEST(events_links_the_way_back_and_a_comparison)

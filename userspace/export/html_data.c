@@ -10,6 +10,7 @@
 #include "export/html_parts.h"
 #include "export/spans.h"
 #include "profile/calltree.h"
+#include "profile/waits.h"
 #include "recording/format.h"
 
 #define MOST_TEXT_COLUMNS 200
@@ -33,6 +34,7 @@ struct page_node {
 struct page_stack {
 	uint32_t node;
 	uint32_t line; /* an index plus one */
+	uint32_t wait; /* likewise */
 };
 
 struct maker {
@@ -42,8 +44,10 @@ struct maker {
 	VECTOR(struct page_node) nodes;
 	VECTOR(struct page_stack) stacks;
 	VECTOR(struct profile_place) lines;
+	VECTOR(struct wait_site) waits;
 	/* Each gives an index plus one. */
-	struct idmap function_index, leaf_index, site_index, stack_index, line_index;
+	struct idmap function_index, leaf_index, site_index, stack_index, line_index, wait_index;
+	uint8_t *standings;
 	byte_list samples;
 };
 
@@ -134,6 +138,22 @@ static uint32_t line_for(struct maker *maker, const struct profile_sample *sampl
 	return idmap_get(&maker->line_index, key, (uintptr_t)place->source);
 }
 
+static uint32_t wait_for(struct maker *maker, const struct profile_sample *sample)
+{
+	struct wait_site site;
+	uint64_t key;
+
+	if (!span_of(maker->profile, sample)->is_wait)
+		return 0;
+	site = waits_site_of(maker->profile, maker->standings, sample->node);
+	key = (uint64_t)site.own << 32 | site.call;
+	if (!idmap_get(&maker->wait_index, key, site.kind)) {
+		*vector_add(&maker->waits) = site;
+		idmap_set(&maker->wait_index, key, site.kind, maker->waits.count);
+	}
+	return idmap_get(&maker->wait_index, key, site.kind);
+}
+
 static uint32_t stack_for(struct maker *maker, const struct profile_sample *sample)
 {
 	uint64_t root =
@@ -148,6 +168,7 @@ static uint32_t stack_for(struct maker *maker, const struct profile_sample *samp
 	stack.line = line_for(maker, sample);
 	known = idmap_get(&maker->stack_index, stack.node, stack.line);
 	if (!known) {
+		stack.wait = wait_for(maker, sample);
 		*vector_add(&maker->stacks) = stack;
 		known = maker->stacks.count;
 		idmap_set(&maker->stack_index, stack.node, stack.line, known);
@@ -223,6 +244,24 @@ static void put_functions(struct json *json, struct maker *maker)
 		json_array(json, NULL);
 		html_put_safe(json, NULL, sorted[i]->name);
 		json_uint(json, NULL, sorted[i]->file);
+		json_array_end(json);
+	}
+	json_array_end(json);
+}
+
+static void put_waits(struct json *json, struct maker *maker)
+{
+	json_array(json, "waits");
+	vector_for_each(site, &maker->waits) {
+		const uint32_t functions[] = { site->own, site->call, site->kind };
+
+		json_array(json, NULL);
+		for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+			uint32_t code = functions[i] == NO_FUNCTION ? 0 :
+								      code_for(maker, functions[i]);
+
+			json_uint(json, NULL, maker->functions.items[code].order);
+		}
 		json_array_end(json);
 	}
 	json_array_end(json);
@@ -335,6 +374,7 @@ static void put_tree(byte_list *numbers, struct maker *maker)
 	vector_for_each(stack, &maker->stacks) {
 		varint_add(numbers, nodes[stack->node].order);
 		varint_add(numbers, stack->line);
+		varint_add(numbers, stack->wait);
 	}
 }
 
@@ -344,12 +384,15 @@ static void release(struct maker *maker)
 	free(maker->nodes.items);
 	free(maker->stacks.items);
 	free(maker->lines.items);
+	free(maker->waits.items);
+	free(maker->standings);
 	free(maker->samples.items);
 	idmap_clear(&maker->function_index);
 	idmap_clear(&maker->leaf_index);
 	idmap_clear(&maker->site_index);
 	idmap_clear(&maker->stack_index);
 	idmap_clear(&maker->line_index);
+	idmap_clear(&maker->wait_index);
 }
 
 void html_data(struct json *json, byte_list *numbers, const struct selection *selection,
@@ -357,9 +400,11 @@ void html_data(struct json *json, byte_list *numbers, const struct selection *se
 {
 	struct maker maker CLEANUP(release) = { selection, selection->profile };
 
+	maker.standings = xcalloc(maker.profile->functions.count + 1, 1);
 	make_tree(&maker);
 	make_samples(&maker, tracks);
 	put_functions(json, &maker);
+	put_waits(json, &maker);
 	put_threads(json, &maker, tracks);
 	put_sources(json, &maker, sources);
 	json_uint(json, "duration",

@@ -24,6 +24,7 @@
 	/** @type {ChangesData} */
 	const data = JSON.parse(String(document.querySelector(".data")?.textContent));
 	const input = /** @type {HTMLInputElement} */ (part("search"));
+	const ruler = freshContext(document.createElement("canvas"), 1, 1);
 	const starts = [0];
 	/** @type {ChangedCall | undefined} */
 	let zoomed = data.calls[0];
@@ -51,7 +52,8 @@
 	 * @param {number} width both in pixels
 	 */
 	function addFrame(call, left, width) {
-		const frame = append(part("calls"), "div", width < MIN_LABEL_PIXELS ? "" : call.name, toneOf(call));
+		const label = width < MIN_LABEL_PIXELS ? "" : fitLabel(ruler, call.name, width - 8);
+		const frame = append(part("calls"), "div", label, toneOf(call));
 
 		Object.assign(frame.style, { left: `${left}px`, width: `${width}px`, top: `${call.depth * ROW}px` });
 		// Deepest when one side has twice the other's cost.
@@ -119,9 +121,10 @@
 	/** Scrolls to the widest frame of the selected function. */
 	function reveal() {
 		const [widest] = data.calls.filter(({ name }) => name === selected).sort((a, b) => b.width - a.width);
+		const scroller = part("flame-scroller");
 
 		if (widest)
-			part("flame-scroller").scrollTop = widest.depth * ROW - part("flame-scroller").clientHeight / 2;
+			scroller.scrollTop = (widest.depth - Math.floor(scroller.clientHeight / 2 / ROW)) * ROW;
 	}
 
 	function render() {
@@ -153,6 +156,7 @@
 			`${total.amount} (${total.share})`, toneOf(total) === "grew");
 	}
 
+	ruler.font = LABEL_FONT;
 	showHeading();
 	input.addEventListener("input", render);
 	part("calls").addEventListener("mouseleave", hideTooltip);

@@ -285,7 +285,7 @@ class FlameGraph {
 		const zoomDepth = this.pathTo(this.zoomed).length - 1;
 
 		this.canvas.style.height = `${height}px`;
-		context.font = "12px system-ui, sans-serif";
+		context.font = LABEL_FONT;
 		context.textBaseline = "middle";
 		for (const { flame, left, width, depth } of this.boxes) {
 			const top = depth * FLAME_ROW - scrollTop, name = profile.name(flame.func);
@@ -369,23 +369,4 @@ class FlameGraph {
 			this.zoomed = cursor;
 		this.moveTo(targets[event.key] ?? cursor);
 	}
-}
-
-/**
- * The middle goes, since names such as file+0x1a2b differ only at their ends.
- * @param {CanvasRenderingContext2D} context
- * @param {string} name
- * @param {number} room
- */
-function fitLabel(context, name, room) {
-	if (context.measureText(name).width <= room)
-		return name;
-	const characters = Array.from(name);
-	let fits = 0;
-
-	for (let step = 256; step >= 1; step /= 2)
-		if (fits + step < characters.length &&
-			context.measureText(cutMiddle(characters, fits + step)).width <= room)
-			fits += step;
-	return fits > 1 ? cutMiddle(characters, fits) : "";
 }

@@ -73,6 +73,27 @@ function freshContext(canvas, width, height) {
 	return context;
 }
 
+const LABEL_FONT = "12px system-ui, sans-serif";
+
+/**
+ * The middle goes, since names such as file+0x1a2b differ only at their ends.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} name
+ * @param {number} room
+ */
+function fitLabel(context, name, room) {
+	if (context.measureText(name).width <= room)
+		return name;
+	const characters = Array.from(name);
+	let fits = 0;
+
+	for (let step = 256; step >= 1; step /= 2)
+		if (fits + step < characters.length &&
+			context.measureText(cutMiddle(characters, fits + step)).width <= room)
+			fits += step;
+	return fits > 1 ? cutMiddle(characters, fits) : "";
+}
+
 const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @param {number} count */

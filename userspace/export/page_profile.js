@@ -16,6 +16,7 @@
  * @property {{name: string, id: string, process: string, pid: string}[]} threads
  * @property {{path: string, changed: boolean, text: Record<number, string>}[]} sources
  * @property {[func: number, source: number, line: number][]} lines
+ * @property {[own: number, call: number, kind: number][]} waits each a function, or 0 for none
  * @property {[time: number, bytes: number][]} heap the most that was held from each time on
  * @property {[from: number, to: number, bytes: number][]} pairs of ranks
  * @property {{name: string, count: number, values: [text: string, weight: number][]}[]} fields
@@ -49,6 +50,7 @@ class Profile {
 		this.inlined = new Uint8Array(data.nodes);
 		this.stackNode = new Uint32Array(data.stacks);
 		this.stackLine = new Int32Array(data.stacks);
+		this.stackWait = new Int32Array(data.stacks);
 		this.sample = {
 			start: new Float64Array(data.samples),
 			length: new Float64Array(data.samples),
@@ -79,6 +81,7 @@ class Profile {
 		for (let stack = 0; stack < data.stacks; stack++) {
 			this.stackNode[stack] = next();
 			this.stackLine[stack] = next() - 1;
+			this.stackWait[stack] = next() - 1;
 		}
 	}
 
@@ -148,12 +151,15 @@ class Sums {
 		this.total = new Float64Array(data.functions.length);
 		this.called = new Uint8Array(data.functions.length);
 		this.line = new Float64Array(data.lines.length);
+		this.wait = new Float64Array(data.waits.length);
 
 		this.addSamples(period ?? { from: -Infinity, to: Infinity }, threads);
 		this.stack.forEach((weight, stack) => {
 			this.nodeSelf[profile.stackNode[stack]] += weight;
 			if (profile.stackLine[stack] >= 0)
 				this.line[profile.stackLine[stack]] += weight;
+			if (profile.stackWait[stack] >= 0)
+				this.wait[profile.stackWait[stack]] += weight;
 		});
 		const totals = this.nodeTotal = this.nodeSelf.slice();
 		const covered = new Uint32Array(data.functions.length);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The table of functions, and the selected one's callers, callees and source lines.
+// The table of functions, the selected one's callers, callees and source lines, and the places of waits.
 "use strict";
 
 const ROWS_AT_A_TIME = 200;
@@ -292,7 +292,7 @@ class FunctionDetails {
 				this.listSource(hot, source);
 			else if (hot.length)
 				this.listLines(hot);
-			else if (selected < 0 ? !profile.sample.waiting.includes(0) : profile.file(selected).kind === "state")
+			else if (selected >= 0 && profile.file(selected).kind === "state")
 				this.lines.note("A wait has no source line; its callers show where it began");
 			else if (selected >= 0 && !sums.self[selected])
 				this.lines.note("No sample is in this function's own code");
@@ -301,14 +301,41 @@ class FunctionDetails {
 		});
 	}
 
+	/** @param {number} waited the weight of all waits */
+	showWaits(waited) {
+		const { profile, sums } = this.page;
+		const longest = [...sums.wait.keys()].filter((at) => sums.wait[at])
+			.sort((a, b) => sums.wait[b] - sums.wait[a]).slice(0, MOST_LINES);
+
+		part("selected").textContent = part("selected").title = "Where it waited";
+		part("selected-cost").textContent = formatCost(sums, waited);
+		part("lines-title").hidden = true;
+		this.lines.replace(() => {
+			for (const at of longest) {
+				const [own, call, kind] = profile.data.waits[at];
+				const row = this.lines.add(() => this.page.select(own || kind));
+				const how = profile.name(kind).slice(1, -1) + (call ? ` in ${profile.name(call)}` : "");
+
+				this.lines.cost(row, sums.wait[at], sums.wait[longest[0]]);
+				this.lines.name(row, own || kind, true);
+				append(row, "td", how, "faint").title = how;
+			}
+		});
+	}
+
 	render() {
 		const { profile, sums, selected } = this.page;
+		const [known, waited] = [sums.line, sums.wait].map((weights) => weights.reduce((a, b) => a + b, 0));
 
 		part("relatives").hidden = selected < 0;
+		if (selected < 0 && waited > known) {
+			this.showWaits(waited);
+			return;
+		}
 		part("selected").textContent = part("selected").title =
 			selected < 0 ? "Hot source lines" : profile.name(selected);
 		part("selected-cost").textContent = selected < 0 ?
-			`${formatPercent(sums.line.reduce((sum, weight) => sum + weight, 0), sums.whole)} of the cost has known lines` :
+			`${formatPercent(known, sums.whole)} of the cost has known lines` :
 			`total ${formatCost(sums, sums.total[selected])} · self ${formatCost(sums, sums.self[selected])}`;
 		if (selected >= 0) {
 			const { callers, callees, recursive } = sums.relatives(selected);

@@ -65,8 +65,7 @@ static bool names_a_request(const char *name)
 	return matches_any(requests, name);
 }
 
-/* @standings has a place for each function, which is filled in when it is first met. */
-static struct wait_site site_of(const struct profile *profile, uint8_t *standings, uint32_t node)
+struct wait_site waits_site_of(const struct profile *profile, uint8_t *standings, uint32_t node)
 {
 	struct wait_site site = { NO_FUNCTION, NO_FUNCTION, NO_FUNCTION };
 	const struct profile_node *nodes = profile->nodes.items;
@@ -111,7 +110,7 @@ struct wait_site *waits_find(const struct selection *selection, size_t *count)
 
 	vector_extend(&sites, 0);
 	vector_for_each(stack, &selection->stacks) {
-		struct wait_site site = site_of(selection->profile, standings, stack->node);
+		struct wait_site site = waits_site_of(selection->profile, standings, stack->node);
 		uint64_t key = (uint64_t)site.own << 32 | site.call;
 
 		if (!idmap_get(&index, key, site.kind)) {

@@ -13,6 +13,8 @@ struct wait_site {
 	struct cost cost;
 };
 
+/* It has no cost. @standings has a byte for each function, zero at first, for use by later calls. */
+struct wait_site waits_site_of(const struct profile *profile, uint8_t *standings, uint32_t node);
 /* The heaviest first. Free the result. */
 struct wait_site *waits_find(const struct selection *selection, size_t *count);
 
