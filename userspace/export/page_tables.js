@@ -313,12 +313,14 @@ class FunctionDetails {
 		this.lines.replace(() => {
 			for (const at of longest) {
 				const [own, call, kind] = profile.data.waits[at];
-				const row = this.lines.add(() => this.page.select(own || kind));
-				const how = profile.name(kind).slice(1, -1) + (call ? ` in ${profile.name(call)}` : "");
+				const row = this.lines.add(() => this.page.select(own || kind || call));
+				// A wait from perf.data has no kind.
+				const how = [kind && profile.name(kind).slice(1, -1), call && `in ${profile.name(call)}`]
+					.filter(Boolean).join(" ");
 
 				this.lines.cost(row, sums.wait[at], sums.wait[longest[0]]);
-				this.lines.name(row, own || kind, true);
-				append(row, "td", how, "faint").title = how;
+				this.lines.name(row, own || kind || call, true);
+				append(row, "td", how, "faint how").title = how;
 			}
 		});
 	}
