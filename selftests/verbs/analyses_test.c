@@ -48,6 +48,27 @@ TEST_F(heap, bytes_are_exact)
 	EXPECT_EQ(4321, bytes_under("main", "heap-live"));
 }
 
+TEST(each_form_of_new_and_delete_counts_once)
+{
+	static const char *const preloads[] = {
+		"",
+#ifdef __x86_64__
+		/* These have operators of their own, which do not go through malloc. */
+		"libjemalloc.so.2",
+		"libtcmalloc_minimal.so.4",
+#endif
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(preloads); i++) {
+		TH_LOG("LD_PRELOAD=%s", preloads[i]);
+		ASSERT_STATUS(0, run_shell("ksonde record --heap -- env LD_PRELOAD=%s spender_cxx",
+					   preloads[i]));
+		EXPECT_EQ(1000, bytes_under("leaks_each_way", "heap-allocated"));
+		EXPECT_EQ(4992, bytes_under("frees_each_way", "heap-allocated"));
+		EXPECT_EQ(1000, bytes_under("main", "heap-live"));
+	}
+}
+
 TEST(a_lock_has_its_name_its_waiter_and_its_holder)
 {
 	struct ran ran = run_shell("ksonde record --locks -- spender locks");

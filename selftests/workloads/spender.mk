@@ -13,3 +13,8 @@ $(WORKLOAD_OUT)/spender_musl: WORKLOAD_LDLIBS = -L$(MUSL) -lc -lgcc $(MUSL)/crtn
 	-Wl,--dynamic-linker=/lib/ld-musl-$(MUSL_NAME).so.1
 $(WORKLOAD_OUT)/spender_musl: $(WORKLOAD_SRC)/spender.c
 	$(build_workload)
+
+WORKLOADS += $(WORKLOAD_OUT)/spender_cxx
+$(WORKLOAD_OUT)/spender_cxx: $(WORKLOAD_SRC)/spender_cxx.cc
+	$(call say,CXX)
+	$(Q)$(CXX) $(WORKLOAD_CFLAGS) -o $@ $<
