@@ -204,13 +204,14 @@ TEST(all_panels_follow_the_mouse_and_the_keys)
 static void write_crowd(void)
 {
 	struct synthetic recording = synthetic_start("ksonde.data");
-	char *towers[] = { "main", "main" };
 
-	for (int depth = 2; depth < 40; depth++)
-		for (int side = 0; side < 2; side++)
-			towers[side] = xasprintf("%s %c%d", towers[side], 'l' + side, depth + 1);
-	repeat(&recording, 1000, towers[0]);
-	repeat(&recording, 1000, towers[1]);
+	for (int side = 0; side < 2; side++) {
+		const char *tower = "main";
+
+		for (int depth = 3; depth <= 40; depth++)
+			tower = xasprintf("%s %c%d", tower, 'l' + side, depth);
+		repeat(&recording, 1000, tower);
+	}
 	repeat(&recording, 200, "main " FIRST_PLACE);
 	repeat(&recording, 200, "main " SECOND_PLACE);
 	for (int i = 0; i < 300; i++)
