@@ -91,15 +91,14 @@ TEST(raw_tracepoints_that_a_handler_passes_do_no_harm)
 
 TEST(a_raw_tracepoint_of_a_module_holds_it_for_the_run)
 {
-	const char *users = "cat /sys/module/9pnet/refcnt";
-	char *before = run_shell("%s", users).out;
-	struct ran ran = trace("", "rt:9pnet:9p_client_req { @ = 1; }",
-			       xasprintf("-- sh -c '%s; ls / >/dev/null'", users));
+	struct ran ran;
 
+	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("doorbell.ko")));
+	ran = trace("", "rt:doorbell:doorbell_rings { @[(int32)arg0] = count(); }",
+		    "-- sh -c 'cd /sys/module/doorbell; cat refcnt; echo 7 >parameters/ring'");
 	ASSERT_STATUS(0, ran);
-	EXPECT_EQ(atoi(before) + 1, atoi(ran.out));
-	EXPECT_CONTAINS(ran.out, "@: 1\n");
-	EXPECT_STREQ(before, run_shell("%s", users).out);
+	EXPECT_STREQ("1\n\n\n@[7]: 1\n", ran.out);
+	ASSERT_STATUS(0, run_shell("rmmod doorbell"));
 }
 
 TEST(the_kernel_answers_questions_about_a_task)
