@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/signals.h"
 #include "calls/timing.h"
 
 #include <errno.h>
@@ -7,6 +6,7 @@
 #include <string.h>
 
 #include "base/output.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
