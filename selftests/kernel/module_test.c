@@ -10,6 +10,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/guest/bare.h"
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 static const struct session_request no_user_stacks = { .unwind = KSONDE_UNWIND_NONE };
@@ -259,10 +260,10 @@ TEST(a_probe_in_an_unloaded_module_is_reported_as_gone)
 					.name = "latecomer:latecomer_arrives" };
 	struct bare bare;
 
-	ASSERT_EQ(0, run_shell("insmod %s", beside_test("latecomer.ko")).status);
+	ASSERT_EQ(0, load_module("latecomer"));
 	bare = start_with(no_user_stacks, false, probe);
 	EXPECT_EQ(0, bare_source(&bare, 0).flags);
-	ASSERT_EQ(0, run_shell("rmmod latecomer").status);
+	ASSERT_EQ(0, unload_module("latecomer"));
 	EXPECT_EQ(KSONDE_SOURCE_GONE, bare_source(&bare, 0).flags);
 	bare_command(&bare, KSONDE_CMD_DESTROY);
 }

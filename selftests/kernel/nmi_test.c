@@ -6,6 +6,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/guest/bare_script.h"
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 #define CPUS 2
@@ -126,9 +127,8 @@ TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 	struct storm storm = { .most_serials = 4 * wanted };
 	struct stormer stormers[CPUS];
 	struct ksonde_source_status nmi;
-	struct ran loaded = run_shell("insmod %s", beside_test("nmi_pmu.ko"));
 
-	ASSERT_STATUS(0, loaded);
+	ASSERT_EQ(0, load_module("nmi_pmu"));
 	start_session(&storm);
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		storm.seen[cpu].serials = xcalloc(storm.most_serials, 1);
@@ -169,8 +169,7 @@ TEST(no_record_is_torn_and_every_hit_is_accounted_for)
 	EXPECT_EQ(nmi.accounts.delivered,
 		  storm.seen[0].by_source[NMI] + storm.seen[1].by_source[NMI]);
 
-	loaded = run_shell("rmmod nmi_pmu");
-	ASSERT_STATUS(0, loaded);
+	ASSERT_EQ(0, unload_module("nmi_pmu"));
 }
 
 /* Each hit counts in both kinds of map. Its read of user memory calls for the NMIs. */
@@ -204,7 +203,7 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 	struct storm storm = {};
 	struct ksonde_accounts accounts;
 
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("nmi_pmu.ko")));
+	ASSERT_EQ(0, load_module("nmi_pmu"));
 	storm.bare = bare_create(request, false);
 	load_counting_script(&storm.bare);
 	bare_command(&storm.bare, KSONDE_CMD_START);
@@ -236,7 +235,7 @@ TEST(maps_lose_no_count_to_nmis_while_they_are_taken)
 		       totals[map], full);
 		EXPECT_EQ(accounts.delivered, totals[map] + full);
 	}
-	ASSERT_STATUS(0, run_shell("rmmod nmi_pmu"));
+	ASSERT_EQ(0, unload_module("nmi_pmu"));
 }
 
 TEST_HARNESS_MAIN

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "kselftest_harness.h"
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 #define PARAMETERS "/sys/module/twin_walks/parameters/"
@@ -40,7 +41,7 @@ FIXTURE_SETUP(twins)
 {
 	/* This puts trampolines in the place of return addresses. */
 	self->returns = start_shell("ksonde calls -a --max-overhead 100 kprobe:ksys_read");
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("twin_walks.ko")));
+	ASSERT_EQ(0, load_module("twin_walks"));
 }
 
 FIXTURE_TEARDOWN(twins)

@@ -7,6 +7,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/guest/bare.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/torture.h"
 
 #define ARRIVALS 20

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Suites: x86-6.1 x86-6.12 arm64 debug newest */
 /* The private behaviour of the kernel that compat/ relies on. docs/module.md lists it. */
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 #include "kselftest_harness.h"
@@ -9,12 +10,12 @@ FIXTURE(kernel){};
 
 FIXTURE_SETUP(kernel)
 {
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("reliance.ko")));
+	ASSERT_EQ(0, load_module("reliance"));
 }
 
 FIXTURE_TEARDOWN(kernel)
 {
-	EXPECT_EQ(0, run_shell("rmmod reliance").status);
+	EXPECT_EQ(0, unload_module("reliance"));
 }
 
 static const char *trial(const char *name)
@@ -51,10 +52,10 @@ TEST_F(kernel, looks_a_kretprobes_name_up_before_it_refuses_the_size)
 TEST_F(kernel, keeps_the_head_of_its_list_of_modules_below_them)
 {
 	/* Newer than the one that walks the list, so that it comes first. */
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("stale_frame.ko")));
+	ASSERT_EQ(0, load_module("stale_frame"));
 	EXPECT_STREQ(run_shell("sed 's/ .*//; s/^reliance$/& has it/' /proc/modules").out,
 		     trial("module_list"));
-	ASSERT_STATUS(0, run_shell("rmmod stale_frame"));
+	ASSERT_EQ(0, unload_module("stale_frame"));
 }
 #endif
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "lib/guest/deep_calls.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/stacks.h"
 
 #include "kselftest_harness.h"
@@ -16,12 +17,12 @@ FIXTURE(pmu){};
 
 FIXTURE_SETUP(pmu)
 {
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("scene_pmu.ko")));
+	ASSERT_EQ(0, load_module("scene_pmu"));
 }
 
 FIXTURE_TEARDOWN(pmu)
 {
-	EXPECT_EQ(0, run_shell("rmmod scene_pmu").status);
+	EXPECT_EQ(0, unload_module("scene_pmu"));
 }
 
 /* Each sample has its scene's name for its thread's. */

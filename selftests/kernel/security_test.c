@@ -11,6 +11,7 @@
 
 #include "control/modprobe.h"
 #include "control/request.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/recorder.h"
 #include "recording/format.h"
 #include "recording/reader.h"
@@ -228,7 +229,7 @@ TEST(the_tool_loads_the_module_for_root_and_nothing_loads_it_for_a_user)
 	EXPECT_STREQ("", run_shell("modinfo -F alias %s 2>&1", module).out);
 	ASSERT_EQ(0, chmod(modprobe, 0755));
 	ASSERT_TRUE(await_no_sessions());
-	ASSERT_STATUS(0, run_shell("rmmod ksonde"));
+	ASSERT_EQ(0, unload_module("ksonde"));
 	EXPECT_TRUE(write_text(MODPROBE, modprobe));
 
 	EXPECT_EQ(0, seteuid(NOBODY));

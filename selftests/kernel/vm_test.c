@@ -8,6 +8,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/guest/bare_script.h"
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 #define V FIRST_VARIABLE
@@ -344,7 +345,7 @@ TEST(insmod_alone_counts_calls_and_samples_stacks)
 	const char *module = beside_test("ksonde.ko");
 	struct ran refused, ran;
 
-	ASSERT_STATUS(0, run_shell("rmmod ksonde"));
+	ASSERT_EQ(0, unload_module("ksonde"));
 	refused = run_shell("for name in vfs_read,no_such_one ks_event; do"
 			    " busybox insmod %s probe=$name || dmesg | tail; done",
 			    module);

@@ -4,6 +4,7 @@
 #include "lib/folded.h"
 
 #include "kselftest_harness.h"
+#include "lib/guest/modules.h"
 
 #define EVENT "-e lbr_pmu/config=0/"
 #define OUTER "f10;f11;f12;f13;f14;f15;f16"
@@ -31,7 +32,7 @@ TEST(rings_are_recorded_and_stitched_within_one_exec)
 	struct folded plain, stitched;
 	yajl_val info;
 
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
+	ASSERT_EQ(0, load_module("lbr_pmu"));
 	plain = folded_record("--unwind lbr " EVENT " -- %s again",
 			      beside_test("workloads/versus_lbr_pmu"));
 	ASSERT_STATUS(0, plain.ran);
@@ -50,7 +51,7 @@ TEST(rings_are_recorded_and_stitched_within_one_exec)
 
 	expect_refusal(_metadata, EVENT " -a", "for threads");
 	expect_refusal(_metadata, "-e cpu-clock", "cpu-clock is none");
-	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
+	ASSERT_EQ(0, unload_module("lbr_pmu"));
 }
 
 static yajl_val lbr_problem(void)
@@ -61,12 +62,12 @@ static yajl_val lbr_problem(void)
 
 TEST(branch_records_without_a_call_stack_are_not_called_usable)
 {
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
+	ASSERT_EQ(0, load_module("lbr_pmu"));
 	EXPECT_TRUE(YAJL_IS_NULL(lbr_problem()));
 	ASSERT_STATUS(0, run_shell("echo N >/sys/module/lbr_pmu/parameters/has_call_stack"));
 	EXPECT_CONTAINS(YAJL_GET_STRING(lbr_problem()) ?: "", "keep no call stack");
 	expect_refusal(_metadata, EVENT, "no LBR call stack");
-	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
+	ASSERT_EQ(0, unload_module("lbr_pmu"));
 }
 
 static void expect_even(struct __test_metadata *_metadata, const char *arguments)
@@ -87,11 +88,11 @@ static void expect_even(struct __test_metadata *_metadata, const char *arguments
 /* Each has a counter of its own, and a part of a period's events. */
 TEST(threads_and_processes_that_live_less_than_a_period_get_their_half)
 {
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("lbr_pmu.ko")));
+	ASSERT_EQ(0, load_module("lbr_pmu"));
 	expect_even(_metadata, "-c 30011 -- sampling_short threads 1000 lbr 10000");
 	expect_even(_metadata, "-c 30011 -- sampling_short processes 500 lbr 10000");
 	expect_even(_metadata, "-F 199 -- sampling_short threads 2000 lbr 100");
-	ASSERT_STATUS(0, run_shell("rmmod lbr_pmu"));
+	ASSERT_EQ(0, unload_module("lbr_pmu"));
 }
 
 TEST_HARNESS_MAIN

@@ -5,6 +5,7 @@
 
 #include "events/events.h"
 #include "lib/guest/deep_calls.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/stacks.h"
 
 #include "kselftest_harness.h"
@@ -105,7 +106,7 @@ TEST(the_next_functions_prologue_is_not_taken_for_the_sampled_ones)
 {
 	struct folded folded;
 
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("stale_frame.ko")));
+	ASSERT_EQ(0, load_module("stale_frame"));
 	folded = folded_record(BY_TIMER " -- cat /sys/module/stale_frame/parameters/spin");
 	ASSERT_STATUS(0, folded.ran);
 	EXPECT_CHAIN(&folded, "...;stale_spins_[k]", "...;stale_reads_[k];stale_spins_[k]");

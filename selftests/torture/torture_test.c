@@ -9,6 +9,7 @@
 
 #include "control/netlink.h"
 #include "kselftest_harness.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/torture.h"
 #include "lib/guest/trial.h"
 

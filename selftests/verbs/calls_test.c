@@ -6,6 +6,7 @@
 #include "events/events.h"
 #include "kselftest_harness.h"
 #include "lib/guest/calls.h"
+#include "lib/guest/modules.h"
 
 #define SETAFFINITY SYSCALL_FUNCTION("sched_setaffinity")
 
@@ -120,7 +121,7 @@ TEST(a_glob_reaches_modules_and_skips_what_is_unsafe)
 {
 	struct called called;
 
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("prey.ko")));
+	ASSERT_EQ(0, load_module("prey"));
 	/* Linux 6.12 faults as it examines fscache_exit, the last function of its module. */
 	EXPECT_CONTAINS(run_shell("ksonde list --check 'kprobe:*:cleanup_module'").out, "refused");
 	ASSERT_STATUS(125, run_shell("ksonde calls kprobe:fscache_exit -- true"));

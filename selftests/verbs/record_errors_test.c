@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/system.h"
+#include "lib/guest/modules.h"
 #include "lib/guest/recorder.h"
 
 #include "kselftest_harness.h"
@@ -86,14 +87,14 @@ TEST(without_the_right_module_it_says_what_to_load)
 	if (access(beside_test("ksonde.ko"), R_OK))
 		SKIP(return, "ksonde.ko is not beside the test, so it could not be loaded again");
 	ASSERT_TRUE(await_no_sessions());
-	ASSERT_EQ(0, run_shell("rmmod ksonde").status);
+	ASSERT_EQ(0, unload_module("ksonde"));
 	EXPECT_REFUSAL(RECORD_USER_TIME "--off-cpu -a", 1, "insmod");
 	EXPECT_CONTAINS(run_shell(RECORD_USER_TIME "-o other -- true").err,
 			"using perf_event_open");
-	EXPECT_EQ(0, run_shell("insmod %s", beside_test("other_version.ko")).status);
+	EXPECT_EQ(0, load_module("other_version"));
 	EXPECT_REFUSAL(RECORD_USER_TIME "--off-cpu -- true", 125, "interface version");
-	EXPECT_EQ(0, run_shell("rmmod other_version").status);
-	EXPECT_EQ(0, run_shell("insmod %s", beside_test("ksonde.ko")).status);
+	EXPECT_EQ(0, unload_module("other_version"));
+	EXPECT_EQ(0, load_module("ksonde"));
 }
 
 TEST(the_exit_status_is_the_commands)

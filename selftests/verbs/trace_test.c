@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "kselftest_harness.h"
+#include "lib/guest/modules.h"
 #include "lib/run.h"
 
 #ifdef __aarch64__
@@ -93,12 +94,12 @@ TEST(a_raw_tracepoint_of_a_module_holds_it_for_the_run)
 {
 	struct ran ran;
 
-	ASSERT_STATUS(0, run_shell("insmod %s", beside_test("doorbell.ko")));
+	ASSERT_EQ(0, load_module("doorbell"));
 	ran = trace("", "rt:doorbell:doorbell_rings { @[(int32)arg0] = count(); }",
 		    "-- sh -c 'cd /sys/module/doorbell; cat refcnt; echo 7 >parameters/ring'");
 	ASSERT_STATUS(0, ran);
 	EXPECT_STREQ("1\n\n\n@[7]: 1\n", ran.out);
-	ASSERT_STATUS(0, run_shell("rmmod doorbell"));
+	ASSERT_EQ(0, unload_module("doorbell"));
 }
 
 TEST(the_kernel_answers_questions_about_a_task)

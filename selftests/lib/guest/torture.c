@@ -7,11 +7,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "lib/guest/modules.h"
 
 #define LEAST_ROUNDS 3
 
@@ -69,19 +69,6 @@ struct started start_storm(void)
 
 	insist(started_says(&storm, "ready"), "the storm did not start");
 	return storm;
-}
-
-int load_module(const char *module)
-{
-	AUTO_FREE char *name = xasprintf("%s.ko", module);
-	AUTO_CLOSE int fd = open(beside_test(name), O_RDONLY | O_CLOEXEC);
-
-	return syscall(SYS_finit_module, fd, "", 0) ? errno : 0;
-}
-
-int unload_module(const char *module)
-{
-	return syscall(SYS_delete_module, module, O_NONBLOCK) ? errno : 0;
 }
 
 void set_prey_gone(bool gone)

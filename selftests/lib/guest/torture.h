@@ -27,9 +27,6 @@ uint64_t pick_number(void);
 /* Forks, execs, threads, dlopens and sleeps until it is finished. */
 struct started start_storm(void);
 void set_second_cpu_online(bool online);
-/* These two return 0 or an errno. The module is one of those beside the tests. */
-int load_module(const char *module);
-int unload_module(const char *module);
 void set_prey_gone(bool gone);
 /* Waits for the sessions of owners that have died to go. */
 bool no_session_is_left(void);
