@@ -126,8 +126,9 @@ static void end_command(pid_t recorder)
 
 static pid_t start_recorder(char **arguments)
 {
+	/* libdw knows no language's frames. */
 	static char *const fixed[] = {
-		"ksonde", "record", "-q", "-o", RECORDING, "-e", LIBDW_STOP_PROBE,
+		"ksonde", "record", "-q", "--no-runtimes", "-o", RECORDING, "-e", LIBDW_STOP_PROBE,
 	};
 	posix_spawn_file_actions_t actions;
 	VECTOR(char *) line = {};
