@@ -7,6 +7,8 @@ import time
 import unittest
 
 TESTS = "json generators coroutines functools itertools descr exceptions dataclasses".split()
+# This test runs the collector inside a function that is still being entered, which a traceback hides.
+HIDES_A_FRAME = "test_handle_frame_object_in_creation"
 
 
 def stop(_, frame):
@@ -16,8 +18,8 @@ def stop(_, frame):
         frame = frame.f_back
     start = time.monotonic_ns()
     os.getppid()
-    # Where the traceback has no line, it has no answer.
-    if not any(frame.endswith(":None") for frame in frames):
+    # Where the traceback lacks a line or a frame, it has no answer.
+    if not any(frame.endswith(":None") or HIDES_A_FRAME in frame for frame in frames):
         moments.append(f"{start} {time.monotonic_ns()} {';'.join(frames)}\n")
     if len(moments) >= int(sys.argv[2]):
         output.writelines(moments)
