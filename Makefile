@@ -27,7 +27,7 @@ Try and test (these install what they lack from Debian's packages)
   make test-newest      the guest tests on Debian's newest kernel, and a build of the module for arm64
   make test-runtimes    each language in many versions, from conda-forge; PARTS='...' for only some
   make test-no-module   the tests of known stacks through perf_event_open, as root on this machine
-  make torture          half an hour of abuse on the debug kernel; SEED=, MINUTES=, PARTS=
+  make torture          about 90 minutes of abuse on the debug kernel; SEED=, MINUTES=, PARTS=
   make guest CMD='...'  run a command beside the module; GUESTS='...', RUN_FLAGS='...'
   make test-install     install, use and remove ksonde in guests: slow
   make test-tree        the tests for a real target, in build/kselftest
