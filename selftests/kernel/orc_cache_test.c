@@ -46,7 +46,9 @@ FIXTURE_SETUP(twins)
 
 FIXTURE_TEARDOWN(twins)
 {
-	run_shell("rmmod prey; rmmod prey_wide; rmmod twin_walks");
+	unload_module("prey");
+	unload_module("prey_wide");
+	unload_module("twin_walks");
 }
 
 TEST_F_TIMEOUT(twins, stacks_equal_the_kernels_while_modules_come_and_go, 1200)

@@ -238,7 +238,7 @@ TEST(the_tool_loads_the_module_for_root_and_nothing_loads_it_for_a_user)
 	loaded_for_user = !access("/proc/ksonde", F_OK);
 	ran = run_shell("ksonde stat -e cs -a -d 1ms");
 	EXPECT_TRUE(write_text(MODPROBE, usual));
-	run_shell("insmod %s", module);
+	load_module("ksonde");
 
 	ASSERT_STATUS(0, ran);
 	EXPECT_FALSE(loaded_for_user);

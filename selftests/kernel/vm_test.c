@@ -354,7 +354,8 @@ TEST(insmod_alone_counts_calls_and_samples_stacks)
 			"until busybox grep -q ^@samples folded; do :; done;"
 			"busybox cat maps | busybox grep ^@hits; busybox cat folded",
 			module, SYSCALL_FUNCTION("sync"));
-	ASSERT_STATUS(0, run_shell("rmmod ksonde; insmod %s", module));
+	unload_module("ksonde");
+	ASSERT_EQ(0, load_module("ksonde"));
 	EXPECT_CONTAINS(refused.out, "ksonde: probe=no_such_one: the kernel has no such function");
 	EXPECT_CONTAINS(refused.out, "ksonde: probe=ks_event: that function is assembly");
 	ASSERT_STATUS(0, ran);
@@ -376,7 +377,8 @@ TEST(insmod_alone_probes_every_function_of_a_name)
 		run_shell("busybox grep m_start /sys/kernel/debug/ksonde/sessions/1/probes");
 	struct ran symbols = run_shell("busybox grep ' [tT] m_start' /proc/kallsyms");
 
-	ASSERT_STATUS(0, run_shell("rmmod ksonde; insmod %s", module));
+	unload_module("ksonde");
+	ASSERT_EQ(0, load_module("ksonde"));
 	ASSERT_STATUS(0, ran);
 	EXPECT_GE(count_lines(symbols.out), 2);
 	EXPECT_EQ(count_lines(symbols.out), count_lines(probes.out));
