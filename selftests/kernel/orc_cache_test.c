@@ -65,6 +65,7 @@ TEST_F_TIMEOUT(twins, stacks_equal_the_kernels_while_modules_come_and_go, 1200)
 	} while (read_walks(&walks) < wanted || !walks.nmis);
 	printf("# %lu stacks from probes, %lu from switches, %lu from a timer and %lu from NMIs: %lu differ\n",
 	       walks.probes, walks.switches, walks.timers, walks.nmis, walks.different);
+	fputs(run_shell("cat " PARAMETERS "differences").out, stdout);
 	EXPECT_EQ(0, walks.different);
 	EXPECT_LT(0, walks.switches);
 	EXPECT_LT(0, walks.timers);

@@ -38,6 +38,12 @@ struct twins {
 	u64 kernels[MOST_FRAMES];
 };
 
+struct difference {
+	enum origin origin;
+	struct ks_kernel_stack ours, kernels;
+	struct twins twins;
+};
+
 struct cpu_state {
 	struct twins twins[DEPTHS];
 	struct perf_event *timer, *switches;
@@ -54,9 +60,40 @@ MODULE_PARM_DESC(in_modules, "stacks that pass through a module's code");
 module_param(different, ulong, 0444);
 MODULE_PARM_DESC(different, "stacks on which the two walks disagree");
 
-static void count(unsigned long *counter)
+static struct difference first_differences[4];
+
+static int show_walk(char *page, int at, const char *whose, struct ks_kernel_stack stack,
+		     const u64 *frames)
 {
-	atomic_long_inc((atomic_long_t *)counter);
+	unsigned int i;
+
+	at += sysfs_emit_at(page, at, "#  %s, end %u:", whose, stack.end);
+	for (i = 0; i < stack.count; i++)
+		at += sysfs_emit_at(page, at, " %pS", (void *)frames[i]);
+	return at + sysfs_emit_at(page, at, "\n");
+}
+
+static int show_differences(char *page, const struct kernel_param *parameter)
+{
+	const struct difference *one = first_differences;
+	int at = 0;
+
+	for (; one < first_differences + min(different, ARRAY_SIZE(first_differences)); one++) {
+		at += sysfs_emit_at(page, at, "# origin %u\n", one->origin);
+		at = show_walk(page, at, "ksonde's", one->ours, one->twins.ours);
+		at = show_walk(page, at, "the kernel's", one->kernels, one->twins.kernels);
+	}
+	return at;
+}
+
+static const struct kernel_param_ops differences_ops = { .get = show_differences };
+module_param_cb(differences, &differences_ops, NULL, 0444);
+MODULE_PARM_DESC(differences, "the first of those stacks, as each walk gave them");
+
+/* Returns the count before. */
+static unsigned long count(unsigned long *counter)
+{
+	return atomic_long_fetch_inc((atomic_long_t *)counter);
 }
 
 static noinline struct ks_kernel_stack ask_kernel(struct pt_regs *regs, u64 *frames)
@@ -100,6 +137,19 @@ static noinline bool passes_retpoline(const u64 *frames, unsigned int count)
 	return false;
 }
 
+static void note_difference(enum origin origin, struct ks_kernel_stack ours,
+			    struct ks_kernel_stack kernels, const struct twins *twins)
+{
+	unsigned long number = count(&different);
+
+	if (number >= ARRAY_SIZE(first_differences))
+		return;
+	first_differences[number].origin = origin;
+	first_differences[number].ours = ours;
+	first_differences[number].kernels = kernels;
+	first_differences[number].twins = *twins;
+}
+
 static void compare(struct twins *twins, struct pt_regs *regs, enum origin origin)
 {
 	struct ks_kernel_stack ours =
@@ -116,7 +166,7 @@ static void compare(struct twins *twins, struct pt_regs *regs, enum origin origi
 	if (is_in_module && origin == PROBE)
 		count(&in_modules);
 	if (!is_same && !passes_retpoline(twins->kernels, kernels.count))
-		count(&different);
+		note_difference(origin, ours, kernels, twins);
 }
 
 static void walk_twice(struct pt_regs *regs, enum origin origin)
