@@ -36,22 +36,38 @@ static inline bool ks_is_retpoline_store(const u8 *code)
 	       code[3] == 0x24 && (code[4] == RET_INSN_OPCODE || code[4] == JMP32_INSN_OPCODE);
 }
 
+/* A retpoline's call skips a trap for speculation, which is a few bytes. */
+#define KS_LONGEST_RETPOLINE 32
+
+/* If @code starts a retpoline, how far on its store is. Else 0. */
+static inline unsigned int ks_retpoline_store_offset(const u8 code[KS_LONGEST_RETPOLINE])
+{
+	unsigned int store = CALL_INSN_SIZE + code[1];
+
+	if (code[0] != CALL_INSN_OPCODE || code[2] || code[3] || code[4] ||
+	    store > KS_LONGEST_RETPOLINE - 5)
+		return 0;
+	return ks_is_retpoline_store(code + store) ? store : 0;
+}
+
 /* At a retpoline's call or its store: the slot of its caller's return address. Else NULL. */
 static inline unsigned long *ks_retpoline_caller(const struct pt_regs *regs)
 {
-	unsigned int store;
-	u8 code[32];
+	unsigned long *top = (unsigned long *)regs->sp, call;
+	u8 code[KS_LONGEST_RETPOLINE];
 
 	if (copy_from_kernel_nofault(code, (void *)regs->ip, sizeof(code)))
 		return NULL;
-	if (ks_is_retpoline_store(code))
-		return (unsigned long *)regs->sp + 1;
-	/* The call skips a trap for speculation, which is a few bytes. */
-	store = CALL_INSN_SIZE + code[1];
-	if (code[0] != CALL_INSN_OPCODE || code[2] || code[3] || code[4] ||
-	    store > sizeof(code) - 5 || !ks_is_retpoline_store(code + store))
+	if (!ks_is_retpoline_store(code))
+		return ks_retpoline_store_offset(code) ? top : NULL;
+	/* Compilers too store there and jump on, but only a retpoline gets there by a call. */
+	if (copy_from_kernel_nofault(&call, top, sizeof(call)))
 		return NULL;
-	return (unsigned long *)regs->sp;
+	call -= CALL_INSN_SIZE;
+	if (call >= regs->ip || regs->ip - call >= sizeof(code) ||
+	    copy_from_kernel_nofault(code, (void *)call, sizeof(code)))
+		return NULL;
+	return call + ks_retpoline_store_offset(code) == regs->ip ? top + 1 : NULL;
 }
 
 #endif

@@ -52,10 +52,10 @@ TEST_F(kernel, looks_a_kretprobes_name_up_before_it_refuses_the_size)
 TEST_F(kernel, keeps_the_head_of_its_list_of_modules_below_them)
 {
 	/* Newer than the one that walks the list, so that it comes first. */
-	ASSERT_EQ(0, load_module("stale_frame"));
+	ASSERT_EQ(0, load_module("lookalikes"));
 	EXPECT_STREQ(run_shell("sed 's/ .*//; s/^reliance$/& has it/' /proc/modules").out,
 		     trial("module_list"));
-	ASSERT_EQ(0, unload_module("stale_frame"));
+	ASSERT_EQ(0, unload_module("lookalikes"));
 }
 #endif
 

@@ -20,6 +20,7 @@
 	TO_WORK ";reads_zeros;read;" TO_SYSTEM_CALL ";__*_sys_read_[k]|;ksys_read_[k];vfs_read_[k]"
 /* It is written in assembly, makes no frame, and has had several names on x86. */
 #define CLEAR_USER "__arch_clear_user_[k]|clear_user_*_[k]|rep_stos_alternative_[k]"
+#define TO_LOOKALIKES "...;vfs_read_[k];...;spin_in_each_[k]"
 #define TRACEFS "/sys/kernel/tracing"
 #define BY_TIMER "-e cpu-clock -c 500000"
 
@@ -102,14 +103,15 @@ TEST(a_function_that_has_returned_is_not_taken_for_a_caller)
 }
 
 #ifdef __x86_64__
-TEST(the_next_functions_prologue_is_not_taken_for_the_sampled_ones)
+TEST(code_that_only_looks_like_a_prologue_or_a_retpoline_has_its_true_caller)
 {
 	struct folded folded;
 
-	ASSERT_EQ(0, load_module("stale_frame"));
-	folded = folded_record(BY_TIMER " -- cat /sys/module/stale_frame/parameters/spin");
+	ASSERT_EQ(0, load_module("lookalikes"));
+	folded = folded_record(BY_TIMER " -- cat /sys/module/lookalikes/parameters/spin");
 	ASSERT_STATUS(0, folded.ran);
-	EXPECT_CHAIN(&folded, "...;stale_spins_[k]", "...;stale_reads_[k];stale_spins_[k]");
+	EXPECT_CHAIN(&folded, "...;like_a_prologue_[k]", TO_LOOKALIKES ";like_a_prologue_[k]");
+	EXPECT_CHAIN(&folded, "...;like_a_retpoline_[k]", TO_LOOKALIKES ";like_a_retpoline_[k]");
 }
 #endif
 
