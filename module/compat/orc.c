@@ -75,3 +75,16 @@ union ks_orc_rule ks_orc_learn(const struct ks_orc_place *from, struct unwind_st
 	rule.kind = KS_ORC_OTHER;
 	return rule;
 }
+
+static bool has_no_frame(unsigned long ip)
+{
+	const struct ks_orc_place place = { .ip = ip, .is_interrupted = true };
+	union ks_orc_rule rule = { .kind = KS_ORC_BY_SP };
+
+	return is_plain_return(&place, sizeof(long), &rule);
+}
+
+bool ks_orc_starts_a_function(unsigned long ip)
+{
+	return has_no_frame(ip) && !has_no_frame(ip - 1);
+}

@@ -46,6 +46,9 @@ static __always_inline struct ks_orc_place ks_orc_place_of(const struct unwind_s
 /* The rule by which the kernel's unwinder went from @from to @to, without an error. */
 union ks_orc_rule ks_orc_learn(const struct ks_orc_place *from, struct unwind_state *to);
 
+/* Whether code without a frame follows code with one at @ip, as it never does where a call returns. */
+bool ks_orc_starts_a_function(unsigned long ip);
+
 /* As unwind_start() before its first step. False unless @place is on the task's own stack. */
 static __always_inline bool ks_orc_start(struct unwind_state *state, struct ks_orc_place place,
 					 struct pt_regs *regs)

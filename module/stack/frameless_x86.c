@@ -77,6 +77,18 @@ static bool may_return(unsigned long ip)
 	       (opcode == RET_INSN_OPCODE || opcode == JMP32_INSN_OPCODE);
 }
 
+/* Whether the code at @regs, which would return to the code at @address, is only jumping there. */
+static bool is_retpoline_target(const struct pt_regs *regs, unsigned long address)
+{
+	u8 code[CALL_INSN_SIZE + 1];
+
+	if (!may_return(regs->ip) || !ks_is_in_a_register(regs, address))
+		return false;
+	return !ks_follows_a_call(address) ||
+	       (!copy_from_kernel_nofault(code, (void *)address, sizeof(code)) &&
+		is_before_prologue(code));
+}
+
 /* The compiler may put other instructions between saving the frame pointer and setting it. */
 static bool is_about_to_set_frame(unsigned long ip)
 {
@@ -111,8 +123,7 @@ unsigned long ks_caller_of_frameless(struct unwind_state *state, const struct pt
 		return is_about_to_set_frame(regs->ip) ? return_address_at(state->task, top + 1) :
 							 0;
 	address = return_address_at(state->task, top);
-	if (address && address == word && may_return(regs->ip) &&
-	    ks_is_retpoline_target(regs, word))
+	if (address && address == word && is_retpoline_target(regs, word))
 		return return_address_at(state->task, top + 1);
 	/* A return probe knows which slot it took the address from. */
 	if (!address || address != word || is_outside_frame(regs->ip))

@@ -22,6 +22,9 @@ static void remember(const struct ks_orc_place *from, struct unwind_state *to)
 	union ks_orc_rule *slot = ks_orc_slot(from->ip, from->is_interrupted);
 	struct module *module;
 
+	/* It may be a retpoline's target the next time. */
+	if (!from->is_interrupted && ks_orc_starts_a_function(from->ip))
+		return;
 	if (from->ip >= __START_KERNEL_map && from->ip < MODULES_VADDR) {
 		WRITE_ONCE(slot->word, ks_orc_learn(from, to).word);
 		return;
@@ -43,7 +46,9 @@ static noinline void pass_retpoline_target(struct unwind_state *state, const str
 	struct unwind_state caller;
 
 	if (unwind_done(state) || state->regs || !unwind_get_return_address(state) ||
-	    !ks_is_retpoline_target(regs, state->ip))
+	    !ks_is_in_a_register(regs, state->ip))
+		return;
+	if (ks_follows_a_call(state->ip) && !ks_orc_starts_a_function(state->ip))
 		return;
 	/* It is looked up as a return address is, less one. */
 	state->ip++;

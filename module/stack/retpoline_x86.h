@@ -12,21 +12,27 @@
 #include "compat/arch.h"
 #include "compat/user_code.h"
 
+/* A retpoline's target stays in its register. */
+static inline bool ks_is_in_a_register(const struct pt_regs *regs, unsigned long address)
+{
+	unsigned int number;
+
+	for (number = 0; number < KS_REGISTERS; number++)
+		if (ks_user_register(regs, number) == address)
+			return true;
+	return false;
+}
+
 /*
- * Whether the code at @regs, which would return to @address, is only jumping there. @address must
- * be known to be code, since reading a device's memory has effects.
+ * True of a return address, and of a function that lies right after a call that never returns.
+ * @address must be known to be code, since reading a device's memory has effects.
  */
-static inline bool ks_is_retpoline_target(const struct pt_regs *regs, unsigned long address)
+static inline bool ks_follows_a_call(unsigned long address)
 {
 	u8 before[KS_LONGEST_CALL];
-	unsigned int number = 0;
 
-	while (number < KS_REGISTERS && ks_user_register(regs, number) != address)
-		number++;
-	return number < KS_REGISTERS &&
-	       !copy_from_kernel_nofault(before, (void *)address - sizeof(before),
-					 sizeof(before)) &&
-	       !ks_ends_in_call(before);
+	return copy_from_kernel_nofault(before, (void *)address - sizeof(before), sizeof(before)) ||
+	       ks_ends_in_call(before);
 }
 
 /* "mov %reg, (%rsp)", and a return or a jump to one. */

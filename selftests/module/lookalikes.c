@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reading its parameter spins in code that a walk of the stack could take for something else. */
+/* Reading a parameter spins in code that a walk of the stack could take for something else. */
+#include <asm/ibt.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 
 #define TURNS 100000000UL
+#define CALLS 2000000
 
 static noinline void has_returned(void)
 {
@@ -53,5 +55,32 @@ static int spin_in_each(char *text, const struct kernel_param *parameter)
 static const struct kernel_param_ops spin_ops = { .get = spin_in_each };
 module_param_cb(spin, &spin_ops, NULL, 0444);
 
-MODULE_DESCRIPTION("Code that looks like a prologue or a retpoline, and is neither");
+/* The second function starts where the call of the first would return, if it did. */
+void like_a_return_address(void);
+/* clang-format off */
+asm(".pushsection .text\n"
+    ".type ends_in_a_call, @function\n"
+    "ends_in_a_call: push %rbp; mov %rsp, %rbp; call panic\n"
+    ".size ends_in_a_call, . - ends_in_a_call\n"
+    ".type like_a_return_address, @function\n"
+    "like_a_return_address:" ASM_ENDBR "push %rbp; mov %rsp, %rbp; pop %rbp;" ASM_RET
+    ".size like_a_return_address, . - like_a_return_address\n"
+    ".popsection");
+/* clang-format on */
+
+static int call_by_pointer(char *text, const struct kernel_param *parameter)
+{
+	void (*target)(void) = like_a_return_address;
+	unsigned int i;
+
+	OPTIMIZER_HIDE_VAR(target);
+	for (i = 0; i < CALLS; i++)
+		target();
+	return sysfs_emit(text, "done\n");
+}
+
+static const struct kernel_param_ops call_ops = { .get = call_by_pointer };
+module_param_cb(call, &call_ops, NULL, 0444);
+
+MODULE_DESCRIPTION("Code that looks like a prologue, a retpoline or a return address");
 MODULE_LICENSE("GPL");
