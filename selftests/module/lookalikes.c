@@ -56,7 +56,6 @@ static const struct kernel_param_ops spin_ops = { .get = spin_in_each };
 module_param_cb(spin, &spin_ops, NULL, 0444);
 
 /* The second function starts where the call of the first would return, if it did. */
-void like_a_return_address(void);
 /* clang-format off */
 asm(".pushsection .text\n"
     ".type ends_in_a_call, @function\n"
@@ -70,10 +69,10 @@ asm(".pushsection .text\n"
 
 static int call_by_pointer(char *text, const struct kernel_param *parameter)
 {
-	void (*target)(void) = like_a_return_address;
+	void (*target)(void);
 	unsigned int i;
 
-	OPTIMIZER_HIDE_VAR(target);
+	asm("lea like_a_return_address(%%rip), %0" : "=r"(target));
 	for (i = 0; i < CALLS; i++)
 		target();
 	return sysfs_emit(text, "done\n");
