@@ -20,16 +20,35 @@
 #define POP_BP 0x5d
 #define ENDBR_SIZE 4
 
-/* Asks the unwinder, as only that knows what a return probe or the graph tracer has replaced. */
-static noinline unsigned long return_address_at(struct task_struct *task, unsigned long *slot)
+/* As if @slot held a frame's return address. The walk ends at once if that is on no stack. */
+static noinline void start_at(struct unwind_state *state, struct task_struct *task,
+			      unsigned long *slot)
 {
 	struct pt_regs regs = { .cs = __KERNEL_CS, .ip = _THIS_IP_ };
-	struct unwind_state state;
 
 	regs.bp = (unsigned long)(slot - 1);
 	regs.sp = regs.bp;
-	unwind_start(&state, task, &regs, NULL);
+	unwind_start(state, task, &regs, NULL);
+}
+
+/* Asks the unwinder, as only that knows what a return probe or the graph tracer has replaced. */
+static noinline unsigned long return_address_at(struct task_struct *task, unsigned long *slot)
+{
+	struct unwind_state state;
+
+	start_at(&state, task, slot);
 	return unwind_get_return_address(&state);
+}
+
+/* A trap on a system call's first instructions saves the user's sp, which may point at a device. */
+static noinline bool is_on_a_stack(struct unwind_state *walk, unsigned long *slot)
+{
+	struct unwind_state state;
+
+	if (on_stack(&walk->stack_info, slot, sizeof(*slot)))
+		return true;
+	start_at(&state, walk->task, slot);
+	return !unwind_done(&state);
 }
 
 /* How far @ip is past the target of the call that returns to @address. Huge if that is unknown. */
@@ -113,7 +132,7 @@ unsigned long ks_caller_of_frameless(struct unwind_state *state, const struct pt
 	if (at_entry)
 		return return_address_at(state->task, top);
 	if (regs->sp == regs->bp || !IS_ALIGNED(regs->sp, sizeof(word)) ||
-	    copy_from_kernel_nofault(&word, top, sizeof(word)))
+	    !is_on_a_stack(state, top) || copy_from_kernel_nofault(&word, top, sizeof(word)))
 		return 0;
 	slot = ks_retpoline_caller(regs);
 	if (slot)

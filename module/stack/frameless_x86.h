@@ -7,8 +7,7 @@
 
 /*
  * Frame pointers lead past the caller of a function that has no frame at the moment. Returns that
- * return address, or 0. @regs are that function's, and @state is one step on from them,
- * which shows that the kernel's unwinder accepts their stack.
+ * return address, or 0. @regs are that function's, and @state is one step on from them.
  */
 unsigned long ks_caller_of_frameless(struct unwind_state *state, const struct pt_regs *regs,
 				     bool at_entry);

@@ -56,6 +56,14 @@ TEST_F(pmu, entry_code_gives_a_cause_and_exit_code_the_whole_stack)
 	EXPECT_EQ(5, truncated_by(&folded, "entry_code"));
 }
 
+TEST_F(pmu, a_users_sp_in_a_traps_registers_is_not_followed)
+{
+	struct folded folded = play(EVENT, "trap");
+
+	ASSERT_STATUS(0, folded.ran);
+	EXPECT_EQ(1, folded_count(&folded, "trap;..."));
+}
+
 TEST_F(pmu, an_address_from_before_its_registers_gets_no_callers)
 {
 	struct folded folded = play(EVENT, "ibs_in_user ibs_in_kernel");

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A PMU that overflows where only real ones do. A task writes a scene's name to scene_pmu in
- * debugfs, and its event overflows once, with made-up registers of that scene. Two names differ:
+ * debugfs, and its event overflows once, with made-up registers of that scene. Three names differ:
  *
+ *	trap	the write fails if the handler reads what a trapped user's sp points at
  *	nmis	sends real NMIs to the other CPUs until the task is killed
  *	vcpu	spins with interrupts on, marked as KVM marks a thread that runs a guest
  */
@@ -10,6 +11,7 @@
 #include <asm/nmi.h>
 #include <linux/debugfs.h>
 #include <linux/delay.h>
+#include <linux/hw_breakpoint.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/sched/signal.h>
@@ -107,6 +109,52 @@ static int play(const char *name)
 	return is_known ? 0 : -EINVAL;
 }
 
+/* The overflow is in the handler of a trap on a system call's first instruction. */
+static noinline void overflow_in_trap(unsigned long user_sp)
+{
+	struct pt_regs regs = *task_pt_regs(current);
+	struct {
+		unsigned long bp, return_address;
+		struct pt_regs trapped;
+	} frame = { .return_address = _RET_IP_, .trapped = regs };
+
+	/* The low bit tells the frame-pointer unwinder that these are registers. */
+	frame.bp = (unsigned long)&frame.trapped | 1;
+	frame.trapped.cs = __KERNEL_CS;
+	frame.trapped.ip = __rdmsr(MSR_LSTAR);
+	frame.trapped.bp = (unsigned long)__builtin_frame_address(0);
+	frame.trapped.sp = user_sp;
+	regs.cs = __KERNEL_CS;
+	regs.ip = frame.trapped.ip;
+	regs.sp = (unsigned long)&frame;
+	regs.bp = regs.sp;
+	local_irq_disable();
+	overflow(&regs);
+	local_irq_enable();
+}
+
+static int play_trap(void)
+{
+	static unsigned long device;
+	struct perf_event_attr attr;
+	struct perf_event *watch;
+	u64 reads, enabled, running;
+
+	hw_breakpoint_init(&attr);
+	attr.bp_addr = (unsigned long)&device;
+	attr.bp_len = sizeof(device);
+	attr.bp_type = HW_BREAKPOINT_RW;
+	watch = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	if (IS_ERR(watch))
+		return PTR_ERR(watch);
+	overflow_in_trap((unsigned long)&device);
+	/* This one shows that the watch works. */
+	READ_ONCE(device);
+	reads = perf_event_read_value(watch, &enabled, &running);
+	perf_event_release_kernel(watch);
+	return reads == 1 ? 0 : -EIO;
+}
+
 static void send_nmis(void)
 {
 	/* With lockdep and KASAN, NMIs at the usual rate leave an emulated CPU no time for more. */
@@ -144,6 +192,8 @@ static ssize_t on_write(struct file *file, const char __user *from, size_t size,
 		send_nmis();
 	else if (!strcmp(name, "vcpu"))
 		run_as_vcpu();
+	else if (!strcmp(name, "trap"))
+		error = play_trap();
 	else
 		error = play(name);
 	return error ?: size;
