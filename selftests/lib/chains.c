@@ -10,44 +10,55 @@
 #include "recording/folding.h"
 #include "recording/reader.h"
 
+/* Between rounds, a true stack is not the chain. So one round outlasts a recording. */
+#define SPINS_FOR_GOOD 2000000000
+/* Only a new round enters the code in which the small functions are inlined. */
+#define SPINS_UNDER_JIT 30000000
+
 const struct chain python_chain = {
 	"/usr/bin/python3", "%s/chain.py", "chain.py",
 	"[root];...;*run:*;...;main:@main;...;outer:@outer;...;produce:@produce;...;across_c;...;"
-	"*innerλ:@inner;[jit]*|;spin:@spin;..."
+	"*innerλ:@inner;[jit]*|;spin:@spin;...",
+	SPINS_FOR_GOOD
 };
 const struct chain java_chain = {
 	"/usr/lib/jvm/java-17-openjdk-amd64/bin/java", "-cp %s Chain", "Chain.java",
 	"[root];...;Chain.main:@main;Chain.outer:@outer;Chain.leave:@leave;Chain.cross:0;"
-	"Java_Chain_cross;across_c;call_java;Chain.inner:@inner;Chain.middle:@middle;Chain.spin:@spin;..."
+	"Java_Chain_cross;across_c;call_java;Chain.inner:@inner;Chain.middle:@middle;Chain.spin:@spin;...",
+	SPINS_UNDER_JIT
 };
 const struct chain node_chain = {
 	"node", "%s/chain.js", "chain.js",
 	"[root];...;main:@main;outer:@outer;...;cross_from_node;across_c;call_node;...;"
-	"inner:@inner;middleλ:@middle;spin:@spin;..."
+	"inner:@inner;middleλ:@middle;spin:@spin;...",
+	SPINS_UNDER_JIT
 };
 const struct chain php_chain = {
 	"php", "%s/chain.php", "chain.php",
 	"[root];...;{main}:@main;Chain\\outer:@outer;Generator::current:0;Chain\\produce:@produce;"
-	"array_map:0;Chain\\Gauge::inner:@inner;Chain\\spin:@spin;..."
+	"array_map:0;Chain\\Gauge::inner:@inner;Chain\\spin:@spin;...",
+	SPINS_FOR_GOOD
 };
 const struct chain ruby_chain = {
 	"ruby", "%s/chain.rb", "chain.rb",
 	"[root];...;block in <main>:*;*main:@main;*outer:@outer;cross_from_ruby;across_c;call_ruby;"
-	"block in *outer:@block;*inner:@inner;*spin:@spin;..."
+	"block in *outer:@block;*inner:@inner;*spin:@spin;...",
+	SPINS_FOR_GOOD
 };
 const struct chain perl_chain = {
 	"perl", "%s/chain.pl", "chain.pl",
 	"[root];...;(top level):@main;Chain::outer:@outer;cross_from_perl;across_c;call_perl;"
-	"Chain::inner:@inner;Chain::spin:@spin;..."
+	"Chain::inner:@inner;Chain::spin:@spin;...",
+	SPINS_FOR_GOOD
 };
 
 char *chain_command(const struct chain *chain)
 {
 	const char *folder = strstr(chain->arguments, "%s");
 
-	return xasprintf("%s %.*s%s%s 3600", getenv("KSONDE_RUNTIME") ?: chain->program,
+	return xasprintf("%s %.*s%s%s %d", getenv("KSONDE_RUNTIME") ?: chain->program,
 			 (int)(folder - chain->arguments), chain->arguments,
-			 beside_test("workloads"), folder + strlen("%s"));
+			 beside_test("workloads"), folder + strlen("%s"), chain->spins);
 }
 
 char *chain_lines(const char *source, const char *frames)

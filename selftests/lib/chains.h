@@ -11,6 +11,7 @@ struct chain {
 	const char *arguments; /* %s is the folder of the workloads */
 	const char *source;
 	const char *frames; /* as for chain_lines() */
+	int spins; /* of the innermost loop in each round */
 };
 
 extern const struct chain python_chain, java_chain, node_chain, php_chain, ruby_chain, perl_chain;

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/** A known chain through JNI, with small methods that are inlined. Runs for args[0] seconds. */
+/** A known chain through JNI, with small methods that are inlined. args[0] spins are a round. */
 public class Chain {
-	static int rounds = 1;
+	static int spins = 1;
 	static long total;
 
 	static native void cross();
 
 	// Some collectors leave a loop over an int without a safepoint, and so without a line.
 	static void spin() {
-		for (long i = 0; i < rounds; i++) total = (total * 31 + i) % 1000003; // at spin
+		for (long i = 0; i < spins; i++) total = (total * 31 + i) % 1000003; // at spin
 	}
 
 	static void middle() {
@@ -31,10 +31,9 @@ public class Chain {
 		System.load(System.getProperty("java.class.path") + "/bridge.so");
 		for (int i = 0; i < 20000; i++)
 			outer();
-		rounds = 30000000;
+		spins = Integer.parseInt(args[0]);
 		System.out.println("ready " + ProcessHandle.current().pid());
-		long end = System.nanoTime() + (long)(Double.parseDouble(args[0]) * 1e9);
-		while (System.nanoTime() < end)
+		while (true)
 			outer(); // at main
 	}
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// A known chain through an addon, with small functions that are inlined. Runs for argv[2] seconds.
+// A known chain through an addon, with small functions that are inlined. argv[2] spins are a round.
 "use strict";
 
 const bridge = { exports: {} };
-let rounds = 1;
+let spins = 1;
 let total = 0;
 
 function spin() {
-	for (let i = 0; i < rounds; i++) total = (total * 31 + i) % 1000003; // at spin
+	for (let i = 0; i < spins; i++) total = (total * 31 + i) % 1000003; // at spin
 }
 
 const middleλ = () => {
@@ -29,10 +29,9 @@ function main() {
 
 	for (let i = 0; i < 50000; i++)
 		gauge.outer();
-	rounds = 30000000;
+	spins = Number(process.argv[2]);
 	require("fs").writeSync(1, `ready ${process.pid}\n`);
-	const end = Date.now() + 1000 * Number(process.argv[2]);
-	while (Date.now() < end)
+	for (;;)
 		gauge.outer(); // at main
 }
 

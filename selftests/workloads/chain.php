@@ -1,11 +1,11 @@
 <?php
 // SPDX-License-Identifier: GPL-2.0-only
-// A known chain through a generator and C. Runs for argv[1] seconds, or as long as FPM is asked to.
+// A known chain through a generator and C. argv[1] spins are a round, or under FPM, SPINS.
 namespace Chain;
 
 function spin(int $total = 0): void
 {
-	for ($i = 0; $i < 20000000; $i++) $total += $i; // at spin
+	for ($i = $GLOBALS['spins']; $i; $i--) $total += $i; // at spin
 }
 
 class Gauge
@@ -26,9 +26,12 @@ function outer(): void
 	produce()->current(); // at outer
 }
 
+$spins = 1;
+outer();
+$spins = (int)($argv[1] ?? $_SERVER['SPINS']);
 printf("ready %d\n", getmypid());
 while (ob_get_level()) ob_end_flush();
 flush();
-for ($end = microtime(true) + (float)($argv[1] ?? $_SERVER['SECONDS']); microtime(true) < $end;) {
+while (true) {
 	outer(); // at main
 }

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A known chain, in a thread: through a coroutine, a generator and C. Runs for argv[1] seconds."""
+"""A known chain, in a thread: through a coroutine, a generator and C. argv[1] spins are a round."""
 import ctypes
 import os
 import sys
 import threading
-import time
 
 bridge = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "bridge.so"))
+spins = 1
 
 
 def spin(total=0):
-    for i in range(5000000): total += i  # at spin
+    for i in range(spins): total += i  # at spin
 
 
 class Gauge:
@@ -30,13 +30,15 @@ async def outer():
 
 
 def main():
-    print(f"ready {os.getpid()}", flush=True)
-    end = time.monotonic() + float(sys.argv[1])
-    while time.monotonic() < end:
+    global spins
+    is_ready = False
+    while True:
         try:
             outer().send(None)  # at main
         except StopIteration:
-            pass
+            if not is_ready:
+                is_ready, spins = True, int(sys.argv[1])
+                print(f"ready {os.getpid()}", flush=True)
 
 
 threading.Thread(target=main).start()

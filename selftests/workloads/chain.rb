@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# A known chain, in a thread: through a block that C calls. Runs for ARGV[0] seconds.
+# A known chain, in a thread: through a block that C calls. ARGV[0] spins are a round.
 require_relative 'bridge'
 
 class Gauge
-  def self.spin(count = 0)
-    count += 1 while count < 5_000_000 # at spin
+  def self.spin(count = $spins)
+    count -= 1 while count > 0 # at spin
   end
 
   def inner
@@ -19,10 +19,13 @@ class Gauge
 end
 
 def main
-  finish = Time.now + ARGV[0].to_f
-  Gauge.new.outer while Time.now < finish # at main
+  $spins = 1
+  gauge = Gauge.new
+  gauge.outer
+  $spins = ARGV[0].to_i
+  puts "ready #{Process.pid}"
+  gauge.outer while true # at main
 end
 
 $stdout.sync = true
-puts "ready #{Process.pid}"
 Thread.new { main }.join

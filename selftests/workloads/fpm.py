@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Has a forked worker of PHP-FPM run the script argv[1] for argv[2] seconds, and prints its reply."""
+"""Has a forked worker of PHP-FPM run the script argv[1] with argv[2] as SPINS, and prints its reply."""
 import contextlib
 import socket
 import struct
@@ -29,7 +29,7 @@ with contextlib.suppress(ConnectionResetError):
     client = socket.socket(socket.AF_UNIX)
     while client.connect_ex("fpm.socket") and server.poll() is None:
         time.sleep(0.1)
-    request = {"REQUEST_METHOD": "GET", "SCRIPT_FILENAME": sys.argv[1], "SECONDS": sys.argv[2]}
+    request = {"REQUEST_METHOD": "GET", "SCRIPT_FILENAME": sys.argv[1], "SPINS": sys.argv[2]}
     client.sendall(record(BEGIN, struct.pack(">H6x", 1)) +
                    record(PARAMETERS, b"".join(map(parameter, request, request.values()))) +
                    record(PARAMETERS) + record(INPUT))
