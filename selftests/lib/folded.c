@@ -177,7 +177,7 @@ static bool frames_match(const struct pattern *pattern, const char *wanted, cons
 	}
 }
 
-static bool matches(const char *text, const struct folded_line *line)
+bool folded_matches(const char *text, const struct folded_line *line)
 {
 	const struct pattern pattern = { strstr(text, "_[k]"), strstr(text, "_[i]") };
 
@@ -195,7 +195,7 @@ uint64_t folded_count(const struct folded *folded, const char *pattern, ...)
 		abort();
 	va_end(values);
 	vector_for_each(line, &folded->lines)
-		weight += matches(text, line) ? line->weight : 0;
+		weight += folded_matches(text, line) ? line->weight : 0;
 	return weight;
 }
 
@@ -216,7 +216,7 @@ static size_t print_lines(const struct folded *folded, const char *among, const 
 	size_t count = 0;
 
 	vector_for_each(line, &folded->lines) {
-		if (!matches(among, line) || (except && matches(except, line)))
+		if (!folded_matches(among, line) || (except && folded_matches(except, line)))
 			continue;
 		if (count++ < MOST_PRINTED_LINES) {
 			AUTO_FREE char *label = xasprintf("%ju of", (uintmax_t)line->weight);

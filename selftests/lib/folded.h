@@ -45,6 +45,7 @@ struct folded folded_read(const char *arguments);
  */
 struct folded folded_shared(const char *name, struct folded (*make)(const char *name));
 
+bool folded_matches(const char *text, const struct folded_line *line);
 /* The weight of the lines that match. */
 uint64_t folded_count(const struct folded *folded, const char *pattern, ...) FOLDED_FORMAT(2);
 /* Whether some line matches @among, and all that do match @chain. If not, it prints why. */

@@ -8,6 +8,8 @@
 /* Code may push a few words below its frame for a moment. */
 #define MAX_PUSHED_WORDS 6
 #define MAX_ARGUMENT_BYTES 0x10000
+/* A stub with a larger frame saves all registers in it. */
+#define MAX_PLAIN_STUB_FRAME 512
 
 /* An interpreted frame, in bytes below its frame pointer. */
 #define CALLER_SP 8
@@ -140,9 +142,10 @@ static bool is_after_call(struct ks_walk *walk, u64 address)
 {
 	u64 code = ks_read(walk, address - sizeof(code));
 
-	/* A direct call, and one through a register, or memory at a short or a long offset from it. */
+	/* A direct call, and one through a register, or memory at no, a short or a long offset. */
 	return (u8)(code >> 24) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
-	       (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0x38ff) == 0x10ff;
+	       (code >> 48 & 0xf8ff) == 0x10ff || (code >> 40 & 0xf8ff) == 0x50ff ||
+	       (code >> 16 & 0x38ff) == 0x10ff;
 }
 
 /* The interpreter pushes its own return addresses, and makes no call. */
@@ -172,6 +175,17 @@ static u64 pushed_in_prologue(struct ks_walk *walk, u64 code, u64 pc)
 	return at >> 56 == PUSH_RBP || at >> 32 == 0xec8b4855 || at >> 32 == 0xe5894855 ? 8 : 0;
 }
 
+/* A native method's wrapper has "leave", in Java 25 "testb; je", and "cmpq $0,8(%r15); jne; ret". */
+static bool has_left_wrapper(struct ks_walk *walk, u64 pc, u64 before, u64 after)
+{
+	const u32 leave_testb = 0x47f641c9, short_cmpq = 0x087f8349, long_cmpq = 0x087f8149;
+
+	if ((u32)after == short_cmpq || (u32)after == long_cmpq)
+		return (u8)ks_read_part(walk, pc + ((u32)after == short_cmpq ? 11 : 14)) == RET;
+	return (u32)(after << 8 | before >> 56) == leave_testb ||
+	       (u32)(before >> 16) == leave_testb;
+}
+
 /* An epilogue is "add $N,%rsp; pop %rbp", a poll for a safepoint, and "ret". */
 static u64 pushed_in_epilogue(struct ks_walk *walk, u64 pc)
 {
@@ -182,7 +196,8 @@ static u64 pushed_in_epilogue(struct ks_walk *walk, u64 pc)
 	if ((u8)after == POP_RBP)
 		return 8;
 	if (has_popped || (u8)after == RET || (u32)after == 0xc3028541 ||
-	    (after & 0xff00000000f0ff) == 0xc300000000800f)
+	    (after & 0xff00000000f0ff) == 0xc300000000800f ||
+	    has_left_wrapper(walk, pc, before, after))
 		return 0;
 	return WHOLE_FRAME;
 }
@@ -207,6 +222,16 @@ static int leave_by_size(struct ks_walk *walk, struct ks_bare_frame *frame,
 	return ks_return_through(walk, frame, slot);
 }
 
+/* A stub that saves all registers builds its frame in steps, and may store its return address last. */
+static int leave_saving_stub(struct ks_walk *walk, struct ks_bare_frame *frame,
+			     const struct ks_jvm_blob *blob)
+{
+	if (frame->fp + sizeof(struct link) != frame->sp + blob->frame_size ||
+	    ks_walk_code_at(walk, ks_read(walk, frame->fp + sizeof(u64))) == KS_NO_CODE)
+		return KSONDE_END_RUNTIME;
+	return ks_leave_frame(walk, frame);
+}
+
 static noinline int leave_interrupted(struct ks_walk *walk, struct ks_bare_frame *frame,
 				      const struct ks_jvm_blob *blob)
 {
@@ -217,6 +242,8 @@ static noinline int leave_interrupted(struct ks_walk *walk, struct ks_bare_frame
 			     pushed_in_epilogue(walk, frame->pc);
 	u32 next = ks_read(walk, frame->pc);
 
+	if (pushed == WHOLE_FRAME && !blob->is_method && blob->frame_size > MAX_PLAIN_STUB_FRAME)
+		return leave_saving_stub(walk, frame, blob);
 	/* "mov %rbp,N(%rsp)" has yet to save it. */
 	if (pushed == WHOLE_FRAME && (next == 0x246c8948 || next == 0x24ac8948))
 		return ks_return_through(walk, frame, frame->sp + blob->frame_size - sizeof(u64));

@@ -80,7 +80,7 @@ static u64 add_context(struct ks_walk *walk, u64 context, u64 statement, bool is
 {
 	const struct ksonde_perl *perl = &walk->runtime->perl;
 	u8 flags = ks_read(walk, context), type = flags & CONTEXT_TYPE_MASK;
-	u64 caller;
+	u64 caller, sub;
 
 	if (type == CONTEXT_SUB ? flags & CONTEXT_FAKE_SUB :
 				  type != CONTEXT_EVAL || flags & perl->block_flags)
@@ -89,8 +89,10 @@ static u64 add_context(struct ks_walk *walk, u64 context, u64 statement, bool is
 	/* Until its first statement runs, a context may still hold the sub that last used it. */
 	if (is_top && caller == statement)
 		return statement;
-	add_frame(walk, type == CONTEXT_SUB ? ks_read(walk, context + perl->context_sub) : 0,
-		  statement);
+	sub = type == CONTEXT_SUB ? ks_read(walk, context + perl->context_sub) : 0;
+	/* A context lets go of its sub before it is popped. */
+	if (sub || type == CONTEXT_EVAL)
+		add_frame(walk, sub, statement);
 	if (!ks_read(walk, context + perl->context_return))
 		ks_end_run(walk, 0);
 	return caller;

@@ -4,6 +4,7 @@
 
 #define INTERNAL_FUNCTION 1
 #define CALLED_FROM_C (1 << 17)
+#define GENERATOR (1 << 24)
 /* The VM keeps the current opline in r15 or x28, and saves it only before a call. */
 #define OPLINE_REGISTER (KS_IS_X86 ? 15 : 28)
 
@@ -73,6 +74,9 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 		/* A frame without a function stands for the generators that delegate to this one. */
 		if (function && add_frame(walk, frame, function, is_top) && flags & CALLED_FROM_C)
 			ks_end_run(walk, 0);
+		/* A generator becomes the current frame before it is linked to its caller. */
+		if (!previous && flags & GENERATOR)
+			break;
 		is_top = false;
 		frame = previous;
 	}

@@ -11,6 +11,8 @@
 #define MAX_LINE_TABLE 16384
 #define LINE_TABLE_HASHED 24
 #define CHUNK 128
+/* Stands for a frame that should be there, and cannot be read. */
+#define UNSET_FRAME 8
 
 struct string {
 	u64 address;
@@ -45,12 +47,20 @@ static bool has_cframe(const struct ks_walk *walk)
 	return walk->runtime->version == 11 || walk->runtime->version == 12;
 }
 
+/* Only the outermost _PyCFrame, which lies in the thread's state, may be without a frame. */
+static u64 frame_of_cframe(struct ks_walk *walk, u64 state, u64 cframe)
+{
+	u64 frame = ks_read(walk, cframe + walk->runtime->python.cframe_frame);
+
+	return frame || cframe - state < KS_LEAST_PAGE ? frame : UNSET_FRAME;
+}
+
 static u64 top_frame(struct ks_walk *walk, u64 state)
 {
 	const struct ksonde_python *python = &walk->runtime->python;
 	u64 frame = is_this_thread(walk, state) ? ks_read(walk, state + python->thread_frame) : 0;
 
-	return frame && has_cframe(walk) ? ks_read(walk, frame + python->cframe_frame) : frame;
+	return frame && has_cframe(walk) ? frame_of_cframe(walk, state, frame) : frame;
 }
 
 /* Searching the threads needs no knowledge of the C library. The newest interpreter comes first. */
@@ -62,7 +72,8 @@ static u64 find_thread_state(struct ks_walk *walk, u64 interpreter, u64 *frame)
 	bool is_newest = true;
 
 	*frame = state ? top_frame(walk, state) : 0;
-	if (*frame)
+	/* A state that is remembered may have been freed since. */
+	if (*frame && *frame != UNSET_FRAME)
 		return state;
 	for (; interpreter; interpreter = ks_read(walk, interpreter + python->interpreter_next)) {
 		state = ks_read(walk, interpreter + python->interpreter_threads);
@@ -338,7 +349,7 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 					  !frame.previous))) {
 			walk->frame = first;
 			cframe = ks_read(walk, cframe + python->cframe_previous);
-			address = ks_read(walk, cframe + python->cframe_frame);
+			address = frame_of_cframe(walk, state, cframe);
 			may_be_stale = false;
 			continue;
 		}

@@ -256,9 +256,8 @@ static void print_frame(struct language_walker *walker, FILE *file, uint64_t fra
 	}
 }
 
-static void stop(struct language_walker *walker, pid_t thread)
+static void stop(pid_t thread)
 {
-	struct iovec pointer = { &walker->env.walk.thread_pointer, sizeof(u64) };
 	int status;
 
 	if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) ||
@@ -270,6 +269,12 @@ static void stop(struct language_walker *walker, pid_t thread)
 		ptrace(PTRACE_CONT, thread, NULL, WSTOPSIG(status));
 		ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
 	}
+}
+
+static void take_registers(struct language_walker *walker, pid_t thread)
+{
+	struct iovec pointer = { &walker->env.walk.thread_pointer, sizeof(u64) };
+
 	live_take_registers(walker->process, thread);
 	memcpy(walker->env.registers, walker->process->copy->registers,
 	       sizeof(walker->env.registers));
@@ -281,7 +286,7 @@ static void stop(struct language_walker *walker, pid_t thread)
 #endif
 }
 
-const char *language_walk(struct language_walker *walker, pid_t thread)
+static const char *walk_stopped(struct language_walker *walker, pid_t thread)
 {
 	struct ksonde_native_stack native;
 	const __u64 *frames = walker->frames;
@@ -290,7 +295,7 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 	size_t size;
 	FILE *file;
 
-	stop(walker, thread);
+	take_registers(walker, thread);
 	walk_env_begin(&walker->env);
 	native = walk_native(walker);
 	count = native.count;
@@ -303,7 +308,6 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 		end = walker->runs->end;
 	}
 	end_seed(walker);
-	ptrace(PTRACE_DETACH, thread, NULL, NULL);
 
 	free(walker->text);
 	file = open_memstream(&walker->text, &size);
@@ -312,6 +316,45 @@ const char *language_walk(struct language_walker *walker, pid_t thread)
 		print_frame(walker, file, frames[--count]);
 	fclose(file);
 	return walker->text;
+}
+
+const char *language_walk(struct language_walker *walker, pid_t thread)
+{
+	stop(thread);
+	walk_stopped(walker, thread);
+	ptrace(PTRACE_DETACH, thread, NULL, NULL);
+	return walker->text;
+}
+
+/* As a signal's handler may. Else a variable that is not yet set holds the last round's value. */
+static void clear_below_stack(const struct live_process *process)
+{
+	static char zeros[512];
+	const struct iovec here = { zeros, sizeof(zeros) };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const struct iovec there = { (char *)live_sp(process) - RED_ZONE - sizeof(zeros),
+				     sizeof(zeros) };
+
+	if (process_vm_writev(process->pid, &here, 1, &there, 1, 0) != sizeof(zeros))
+		abort();
+}
+
+struct folded language_walk_steps(struct language_walker *walker, pid_t thread, size_t count)
+{
+	struct folded folded = {};
+	int status = 0;
+
+	for (stop(thread); count--;) {
+		*vector_add(&folded.lines) =
+			(struct folded_line){ xstrdup(walk_stopped(walker, thread)), 1 };
+		clear_below_stack(walker->process);
+		ptrace(PTRACE_SINGLESTEP, thread, NULL,
+		       WSTOPSIG(status) == SIGTRAP ? 0L : WSTOPSIG(status));
+		if (waitpid(thread, &status, __WALL) != thread || !WIFSTOPPED(status))
+			abort();
+	}
+	ptrace(PTRACE_DETACH, thread, NULL, NULL);
+	return folded;
 }
 
 const char *language_walk_for_seeds(struct language_walker *walker, pid_t thread)

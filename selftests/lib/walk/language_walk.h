@@ -8,6 +8,7 @@
 
 #include <ksonde/runtime.h>
 
+#include "lib/folded.h"
 #include "lib/walk/live_walk.h"
 
 struct language_walker;
@@ -21,6 +22,8 @@ struct language_walker *language_walker_open(pid_t pid);
 const char *language_walk(struct language_walker *walker, pid_t thread);
 /* The same, with nothing remembered. Each call of the runtime's code becomes a seed for the fuzzer. */
 const char *language_walk_for_seeds(struct language_walker *walker, pid_t thread);
+/* The stacks at @thread's next @count instructions. */
+struct folded language_walk_steps(struct language_walker *walker, pid_t thread, size_t count);
 /* NULL if the process has no runtime that can be walked. */
 const struct ksonde_runtime *language_walker_runtime(const struct language_walker *walker);
 

@@ -4,7 +4,9 @@
 #include "fact.h"
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
-_Static_assert(ZEND_CALL_TOP == 1 << 17 && ZEND_INTERNAL_FUNCTION == 1, "as the module has them");
+_Static_assert(ZEND_CALL_TOP == 1 << 17 && ZEND_CALL_GENERATOR == 1 << 24 &&
+		       ZEND_INTERNAL_FUNCTION == 1,
+	       "as the module has them");
 
 int main(void)
 {
