@@ -11,13 +11,15 @@
 /* A round of Python, which is the longest, takes about half as many. */
 #define STEPS 12000
 
-/* 0 unless exactly one is running. */
+/* The thread that has run longest; 0 unless it alone is running. */
 static pid_t running_thread(pid_t pid)
 {
-	const char *threads =
-		run_shell("grep -l ') R ' /proc/%d/task/*/stat | cut -d/ -f5", pid).out;
+	const char *thread = run_shell("sed 's/(.*)//' /proc/%d/task/*/stat | sort -k 13nr | "
+				       "awk '$2 == \"R\" { print NR == 1 ? $1 : 0 }'",
+				       pid)
+				     .out;
 
-	return count_lines(threads) == 1 ? strtol(threads, NULL, 10) : 0;
+	return count_lines(thread) == 1 ? strtol(thread, NULL, 10) : 0;
 }
 
 static pid_t await_working_thread(pid_t pid)

@@ -75,7 +75,7 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 		if (function && add_frame(walk, frame, function, is_top) && flags & CALLED_FROM_C)
 			ks_end_run(walk, 0);
 		/* A generator becomes the current frame before it is linked to its caller. */
-		if (!previous && flags & GENERATOR)
+		if (is_top && !previous && flags & GENERATOR)
 			break;
 		is_top = false;
 		frame = previous;

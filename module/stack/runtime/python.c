@@ -11,8 +11,7 @@
 #define MAX_LINE_TABLE 16384
 #define LINE_TABLE_HASHED 24
 #define CHUNK 128
-/* Stands for a frame that should be there, and cannot be read. */
-#define UNSET_FRAME 8
+#define UNSET_FRAME 1
 
 struct string {
 	u64 address;
@@ -47,7 +46,7 @@ static bool has_cframe(const struct ks_walk *walk)
 	return walk->runtime->version == 11 || walk->runtime->version == 12;
 }
 
-/* Only the outermost _PyCFrame, which lies in the thread's state, may be without a frame. */
+/* The outermost _PyCFrame lies in the thread's state. Another without a frame may hide the rest. */
 static u64 frame_of_cframe(struct ks_walk *walk, u64 state, u64 cframe)
 {
 	u64 frame = ks_read(walk, cframe + walk->runtime->python.cframe_frame);
@@ -336,7 +335,8 @@ static enum ksonde_stack_end list(struct ks_walk *walk)
 	while (address && !ks_walk_is_spent(walk, FRAME_COST) && ks_open_user_memory()) {
 		struct python_frame frame;
 		u32 faults = walk->faults;
-		bool is_frame = peek_frame(walk, address, &frame, &recent);
+		bool is_frame = address != UNSET_FRAME &&
+				peek_frame(walk, address, &frame, &recent);
 
 		ks_close_user_memory();
 		if (likely(is_frame) && frame.code)
