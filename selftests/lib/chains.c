@@ -27,8 +27,9 @@ const struct chain java_chain = {
 	"Java_Chain_cross;across_c;call_java;Chain.inner:@inner;Chain.middle:@middle;Chain.spin:@spin;...",
 	SPINS_UNDER_JIT
 };
+/* The last compiler has to finish before "ready", as Node 24's earlier one keeps too few lines. */
 const struct chain node_chain = {
-	"node", "%s/chain.js", "chain.js",
+	"node", "--no-concurrent-recompilation %s/chain.js", "chain.js",
 	"[root];...;main:@main;outer:@outer;...;cross_from_node;across_c;call_node;...;"
 	"inner:@inner;middleλ:@middle;spin:@spin;...",
 	SPINS_UNDER_JIT
