@@ -10,6 +10,7 @@
 #define STOPS_FOR_SEEDS 10
 /* A round of Python, which is the longest, takes about half as many. */
 #define STEPS 12000
+#define MOST_TRIES 8
 
 /* The thread that has run longest; 0 unless it alone is running. */
 static pid_t running_thread(pid_t pid)
@@ -94,31 +95,47 @@ static char *functions_of(const char *stack)
 	return functions;
 }
 
+/* Adds to @steps until one is @pattern, and gives its functions. Collecting garbage can fill a try. */
+static const char *step_until(const char *pattern, pid_t pid, struct folded *steps)
+{
+	const char *found = NULL;
+
+	for (int tries = 0; !found && tries < MOST_TRIES; tries++) {
+		pid_t thread = await_working_thread(pid);
+		struct folded more = language_walk_steps(language_walker_open(pid), thread, STEPS);
+
+		vector_for_each(line, &more.lines) {
+			*vector_add(&steps->lines) = *line;
+			if (!found && folded_matches(pattern, line))
+				found = functions_of(line->stack);
+		}
+	}
+	return found;
+}
+
 TEST_F(chains, are_true_at_every_instruction)
 {
 	struct chain chain = *variant->chain;
-	char *pattern = chain_lines(chain.source, chain.frames), *whole = NULL;
-	const char *in_main = xasprintf("%.*s*;...", (int)strcspn(chain.frames, "@"), chain.frames);
+	/* Node 26 itself gives a call in a peeled loop the loop's line. */
+	const char *to_main = xasprintf("%.*s*", (int)strcspn(chain.frames, "@"), chain.frames);
+	const char *in_main = xasprintf("%s;...", to_main);
+	char *in_spin = xasprintf(
+		"%s%s", to_main, chain_lines(chain.source, strchr(strchr(chain.frames, '@'), ';')));
+	struct folded steps = {};
 	struct started program;
-	struct folded steps;
+	const char *whole;
 	size_t wrong = 0;
-	pid_t pid, thread;
 
 	/* The first compiler gives some instructions a neighbour's methods, and safepoints come by chance. */
 	setenv("JAVA_TOOL_OPTIONS",
 	       "-XX:-TieredCompilation -XX:+UnlockDiagnosticVMOptions -XX:GuaranteedSafepointInterval=0",
 	       true);
 	chain.spins = 1;
+	*strrchr(in_spin, ';') = '\0';
 	program = start_shell("%s", chain_command(&chain));
-	pid = chain_await(&program);
-	thread = await_working_thread(pid);
-	steps = language_walk_steps(language_walker_open(pid), thread, STEPS);
+	whole = step_until(in_spin, chain_await(&program), &steps);
 	started_finish(&program, SIGKILL);
 
-	*strrchr(pattern, ';') = '\0';
-	vector_for_each(line, &steps.lines)
-		if (!whole && folded_matches(pattern, line))
-			whole = functions_of(line->stack);
 	ASSERT_TRUE(whole != NULL) folded_print(&steps, "...");
 	vector_for_each(line, &steps.lines) {
 		const char *functions = functions_of(line->stack);
