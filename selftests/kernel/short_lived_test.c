@@ -22,9 +22,11 @@ static void expect_near(struct __test_metadata *_metadata, const char *what, dou
 	EXPECT_TRUE(fabs(seen - truth) <= slack);
 }
 
+/* Only the user's part is known. The faults after a fork depend on where the stack happens to lie. */
 static double weight_of(const struct folded *folded, const char *function)
 {
-	return (double)folded_count(folded, "...;%s;...", function);
+	return (double)(folded_count(folded, "...;%s;...", function) -
+			folded_count(folded, "...;%s;...;*_[k]", function));
 }
 
 /* Records it, and expects @each events in either function. */
