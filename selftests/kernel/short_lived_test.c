@@ -80,7 +80,7 @@ TEST(threads_get_their_half_of_a_software_event)
 		    20000);
 }
 
-/* A thread may be preempted as well, so only the switches of the sleep itself are counted. */
+/* A thread may wait for a page as well, so only the switches of the sleep itself are counted. */
 TEST(a_context_switch_is_the_leaving_threads)
 {
 	struct folded folded = folded_record("-e cs -c 1 -- sampling_short threads 20 sleep 3");

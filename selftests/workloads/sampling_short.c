@@ -5,11 +5,12 @@
  *
  *	spin	turns of a loop, of two instructions each
  *	fault	page faults
- *	sleep	context switches
+ *	sleep	sleeps of one context switch each; takes root
  *	lbr	events of the tests' PMU with an LBR
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include "../module/lbr_pmu.h"
@@ -92,6 +93,10 @@ int main(int argc, char **argv)
 		return 2;
 	work = argv[3];
 	amount = strtol(argv[4], NULL, 10);
+	/* An ordinary thread that is preempted as it wakes is switched out twice in one sleep. */
+	if (!strcmp(work, "sleep") &&
+	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+		abort();
 	trigger = open("/sys/kernel/debug/lbr_pmu", O_WRONLY | O_CLOEXEC);
 	for (long left = strtol(argv[2], NULL, 10); left--;) {
 		if (!strcmp(argv[1], "threads"))
