@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that maps, scripts and the walks of runtimes take from the kernel. Tests stand in for it. */
+/* All that the code which also builds in user space takes from the kernel. Tests stand in for it. */
 #ifndef KS_COMPAT_PORTABLE_H
 #define KS_COMPAT_PORTABLE_H
 
@@ -7,7 +7,9 @@
 #include <asm/local64.h>
 #include <linux/atomic.h>
 #include <linux/bitops.h>
+#include <linux/hash.h>
 #include <linux/log2.h>
+#include <linux/math64.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/random.h>

@@ -2,6 +2,7 @@
 /* Samples a perf counter: a PMU event, a clock, a software event or a tracepoint. */
 #include <linux/random.h>
 
+#include "compat/perf_period.h"
 #include "source/jitter.h"
 #include "source/parking.h"
 #include "source/stagger.h"
@@ -47,10 +48,15 @@ static const struct ks_origin *origin_of(const struct perf_source *perf,
 
 static void vary_period(struct ks_jitter *jitter, struct perf_event *event)
 {
+	u64 length;
+
 	if (ks_perf_is_clock(event))
-		ks_jitter_clock(jitter, event);
+		length = ks_jitter_clock(jitter, event->attr.sample_period);
 	else if (event->attr.freq && !ks_perf_is_kernels_own(event))
-		ks_jitter_frequency(jitter, event);
+		length = ks_jitter_frequency(jitter, ks_perf_period_length(event));
+	else
+		return;
+	ks_perf_set_period_length(event, length);
 }
 
 /* @event may be an inherited copy of ours. */
