@@ -89,13 +89,14 @@ static void run_process(void)
 
 int main(int argc, char **argv)
 {
+	struct sched_param lowest = { .sched_priority = 1 };
+
 	if (argc < 5)
 		return 2;
 	work = argv[3];
 	amount = strtol(argv[4], NULL, 10);
 	/* An ordinary thread that is preempted as it wakes is switched out twice in one sleep. */
-	if (!strcmp(work, "sleep") &&
-	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	if (!strcmp(work, "sleep") && sched_setscheduler(0, SCHED_FIFO, &lowest))
 		abort();
 	trigger = open("/sys/kernel/debug/lbr_pmu", O_WRONLY | O_CLOEXEC);
 	for (long left = strtol(argv[2], NULL, 10); left--;) {

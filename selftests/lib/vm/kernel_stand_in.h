@@ -45,7 +45,7 @@ typedef __s64 s64;
 		type left_ = (one), right_ = (other); \
 		left_ > right_ ? left_ : right_;      \
 	})
-#define mul_u64_u32_shr(one, other, shift) ((u64)(((unsigned __int128)(one) * (other)) >> (shift)))
+#define mul_u64_u32_shr(one, other, shift) ((u64)(((__uint128_t)(one) * (other)) >> (shift)))
 #define GOLDEN_RATIO_32 0x61c88647U
 #define swab64 __builtin_bswap64
 #define hweight64 __builtin_popcountll
