@@ -125,8 +125,8 @@ static __u64 ksonde_thread_register(const struct ksonde_thread *thread, unsigned
 	return thread->registers[number];
 }
 
-/* The code of runtime.asyncPreempt in a workload, and the table of that. */
-static struct piece load_preemption(const char *workload, struct unwind_table **table)
+/* The code of a function in a workload, and the table of that. */
+static struct piece load_code(const char *workload, const char *name, struct unwind_table **table)
 {
 	const char *path = beside_test(workload);
 	struct go_function function = { .name = "" };
@@ -139,7 +139,7 @@ static struct piece load_preemption(const char *workload, struct unwind_table **
 	    unwind_table_key(binary, NULL, &key) || unwind_table_get(binary, &key, NULL, table))
 		abort();
 	functions = go_table_open(binary);
-	for (uint32_t i = 0; strcmp(function.name, "runtime.asyncPreempt"); i++) {
+	for (uint32_t i = 0; strcmp(function.name, name); i++) {
 		if (i == functions->function_count || !go_table_function(functions, i, &function))
 			abort();
 	}
@@ -156,11 +156,32 @@ TEST(preempted_code_is_looked_up_at_the_interrupted_instruction)
 	const __u64 stack[] = { INTERRUPTED };
 	struct ksonde_cursor cursor = ksonde_cursor_at(0, (uintptr_t)stack, ~0ULL);
 	struct unwind_table *table;
-	struct piece code = load_preemption("workloads/walk_go-stripped", &table);
+	struct piece code = load_code("workloads/walk_go-stripped", "runtime.asyncPreempt", &table);
 
 	EXPECT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, ksonde_table_find(&table->parts, code.start),
 					      NULL, KSONDE_MACHINE_X86_64));
 	EXPECT_EQ(INTERRUPTED, cursor.pc);
+}
+
+TEST(morestack_has_its_caller_until_it_changes_stacks_and_its_goroutine_after)
+{
+	const __u64 stack[] = { INTERRUPTED };
+	struct unwind_table *table;
+	struct piece code = load_code("workloads/walk_go-stripped", "runtime.morestack", &table);
+	struct instruction instruction = {};
+	uint32_t at = 0;
+
+	for (; !instruction.loses_sp; at += instruction.length) {
+		const struct ksonde_rule *rule = ksonde_table_find(&table->parts, code.start + at);
+		struct ksonde_cursor cursor = ksonde_cursor_at(0, (uintptr_t)stack, ~0ULL);
+
+		ASSERT_EQ(KSONDE_RULE_STACK, rule->kind)
+		TH_LOG("at +%u", at);
+		ASSERT_EQ(KSONDE_STEPPED, ksonde_step(&cursor, rule, NULL, code.machine));
+		ASSERT_EQ((uintptr_t)(stack + 1), cursor.sp);
+		instruction = decode(&code, at);
+	}
+	EXPECT_EQ(KSONDE_RULE_GOROUTINE, ksonde_table_find(&table->parts, code.start + at)->kind);
 }
 
 /* The handler pushed the link register, and put the interrupted address there instead. */
@@ -170,7 +191,7 @@ TEST(each_instruction_of_arm64_preemption_leads_to_the_interrupted_registers)
 	      link;
 	struct ksonde_thread thread = { .registers[ARM64_LR] = INTERRUPTED };
 	struct unwind_table *table;
-	struct piece code = load_preemption("workloads/walk_go-arm64", &table);
+	struct piece code = load_code("workloads/walk_go-arm64", "runtime.asyncPreempt", &table);
 	struct instruction instruction = {};
 
 	for (uint32_t at = 0; instruction.flow == FLOW_NEXT || instruction.flow == FLOW_CALL;

@@ -6,7 +6,7 @@
 #include "unwind/input.h"
 
 /* Raise this with any change to the rules that a file gets, or caches will keep the old ones. */
-#define COMPILER_VERSION 9
+#define COMPILER_VERSION 10
 
 #define UNWIND_TEXT_(number) #number
 #define UNWIND_TEXT(number) UNWIND_TEXT_(number)

@@ -163,10 +163,9 @@ static void follow_to_goroutine(const struct piece *piece, const struct go_table
 {
 	struct span away;
 
-	if (is_runtime(&function, "morestack")) {
-		if (go_switch_in_morestack(piece, goroutine_offset, &away))
-			spans_put(spans, away.start, away.end, away.rule);
-	} else if (go_switch_in_systemstack(piece, &away)) {
+	if (is_runtime(&function, "morestack") ?
+		    go_switch_in_morestack(piece, goroutine_offset, &away) :
+		    go_switch_in_systemstack(piece, &away)) {
 		follow_depths(piece, table, function, -1, spans);
 		spans_put(spans, away.start, away.end, away.rule);
 	}

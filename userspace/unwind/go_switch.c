@@ -80,15 +80,21 @@ bool go_switch_in_systemstack(const struct piece *piece, struct span *away)
 	return found;
 }
 
-/* It never comes back. Before it has changed stacks, the rule finds that the stack does not fit. */
+/*
+ * It never comes back. On arm64 no rule can tell where its caller's link register is until it has
+ * changed stacks, so this one covers all of it, and at first finds that the stack does not fit.
+ */
 bool go_switch_in_morestack(const struct piece *piece, uint32_t goroutine_offset, struct span *away)
 {
 	uint32_t at = 0;
 
 	*away = (struct span){ piece->start, piece->start + piece->size,
 			       goroutine_rule(piece->machine, goroutine_offset) };
-	if (piece->machine == KSONDE_MACHINE_X86_64)
+	if (piece->machine == KSONDE_MACHINE_X86_64) {
+		skip_bytes(piece, &at, "\x48\x8b\x63\x38"); /* mov 56(%rbx), %rsp */
+		away->start += at;
 		return goroutine_offset;
+	}
 	/* str x3, [x28, #OFFSET]: its caller has no frame yet, and passes its link register. */
 	if (!skip_word(piece, &at, ARM64_WITHOUT_OFFSET, 0xf9000383))
 		return false;
