@@ -60,10 +60,11 @@ TEST(threads_get_their_half_of_a_clock)
 	expect_even(_metadata, "-e cpu-clock -- sampling_short threads 3000 " FIFTH_OF_A_MS, 600e6);
 }
 
+/* Here the share varies as a coin's would, so 3,000 threads would miss by chance now and then. */
 TEST(threads_get_their_half_of_the_whole_machines_clock)
 {
-	expect_even(_metadata, "-a -e cpu-clock -- sampling_short threads 3000 " FIFTH_OF_A_MS,
-		    600e6);
+	expect_even(_metadata, "-a -e cpu-clock -- sampling_short threads 9000 " FIFTH_OF_A_MS,
+		    1800e6);
 }
 
 TEST(threads_get_their_half_of_a_fixed_period)
